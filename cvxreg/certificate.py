@@ -1,0 +1,171 @@
+"""Conditions, bounds and the verdict. A solver proposes; only the certificate accepts."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One KKT condition, with its worst violation relative to the size of its own terms."""
+
+    name: str  # the kind, then the constraint or variable: "stationarity: w"
+    formula: str
+    residual: float
+    worst_row: int | None = None  # from 0; a column of X for a condition on w
+
+    @classmethod
+    def measure(
+        cls, name: str, formula: str, violation: ArrayLike, size: ArrayLike, rows: np.ndarray | None = None
+    ) -> Condition:
+        """The largest violation / size. A violation at or below zero is none; NaN always fails.
+
+        `rows` maps positions to the user's row numbers.
+        """
+        violation = np.asarray(violation, dtype=float)
+        if violation.size == 0:
+            return cls(name, formula, 0.0)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            relative = np.where(violation <= 0, 0.0, violation / size).ravel()
+        worst = int(relative.argmax())  # the first NaN, if there is one
+        residual = math.inf if math.isnan(relative[worst]) else float(relative[worst])
+        if violation.ndim == 0 or residual == 0:
+            return cls(name, formula, residual)
+        return cls(name, formula, residual, worst if rows is None else int(rows[worst]))
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """Proven bounds `dual` ≤ optimum ≤ `primal`, and the KKT conditions at the solver's own point."""
+
+    primal: float  # the objective of the predictor handed over, rounding allowed for
+    dual: float  # the dual objective at a point repaired to feasibility, rounding allowed for
+    scale: float  # what the gap is relative to
+    tol: float
+    checks: tuple[Condition, ...]
+    repair: float = 0.0  # how far the dual point was moved, relative to its size
+    rounding: float = 0.0  # the part of the gap that is allowance for rounding
+    notes: tuple[str, ...] = ()
+
+    @property
+    def gap(self) -> float:
+        """(primal − dual) / scale."""
+        difference = self.primal - self.dual
+        if difference == 0:
+            return 0.0
+        # Crossed bounds prove that something is wrong, so they must not pass as a small gap.
+        return abs(difference) / self.scale if self.scale > 0 and math.isfinite(difference) else math.inf
+
+    @property
+    def tolerance(self) -> float:
+        """The limit on each condition: a gap of g leaves residuals of up to about √g."""
+        return math.sqrt(self.tol)
+
+    @property
+    def failed(self) -> list[str]:
+        """The names of the conditions that do not hold."""
+        return [check.name for check in self.checks if not check.residual <= self.tolerance]
+
+    @property
+    def worst(self) -> Condition:
+        return max(self.checks, key=lambda check: check.residual)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.gap <= self.tol and not self.failed)
+
+    @property
+    def verdict(self) -> str:
+        """The verdict and its reason, in a sentence."""
+        if self.ok:
+            return (
+                f"Certified: the objective is within {self.gap:.1e} of the optimum (tol {self.tol:g}) "
+                "and every KKT condition holds."
+            )
+        reasons = []
+        if not self.gap <= self.tol:
+            cause = ", mostly from rounding" if self.rounding > self.gap / 2 else ""
+            reasons.append(f"the proven gap is {self.gap:.1e}{cause}, above tol {self.tol:g}")
+        if self.failed:
+            reasons.append(f"these conditions fail: {', '.join(self.failed)}")
+        return f"Not certified: {'; '.join(reasons)}."
+
+    @property
+    def conditions(self) -> pd.DataFrame:
+        """A row for each KKT condition."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows()).astype({"worst_row": "Int64"})
+
+    def to_dict(self) -> dict[str, Any]:
+        numbers = ("primal", "dual", "gap", "tol", "repair", "rounding")
+        return {
+            "ok": self.ok,
+            **{name: float(getattr(self, name)) for name in numbers},
+            "conditions": self._rows(),
+            "notes": list(self.notes),
+        }
+
+    def bounds(self) -> dict[str, str]:
+        """The figures under the verdict, as text."""
+        return {
+            "upper bound (primal)": f"{self.primal:.12g}",
+            "lower bound (dual)": f"{self.dual:.12g}",
+            "relative gap": f"{self.gap:.1e}",
+            "repair of the dual point": f"{self.repair:.1e}",
+        }
+
+    def _rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "condition": check.name,
+                "formula": check.formula,
+                "residual": check.residual,
+                "tolerance": self.tolerance,
+                "worst_row": check.worst_row,
+                "ok": bool(check.residual <= self.tolerance),
+            }
+            for check in self.checks
+        ]
+
+    def _cells(self) -> list[list[str]]:
+        return [["condition", "formula", "residual", "tolerance", "worst row", "holds"]] + [
+            [
+                row["condition"],
+                row["formula"],
+                f"{row['residual']:.1e}",
+                f"{row['tolerance']:.1e}",
+                "" if row["worst_row"] is None else str(row["worst_row"]),
+                "yes" if row["ok"] else "NO",
+            ]
+            for row in self._rows()
+        ]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        bounds = [f"  {name:<26}{value}" for name, value in self.bounds().items()]
+        return "\n".join([self.verdict, *bounds, "", *table, *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        header, *rows = self._cells()
+        return "".join(
+            [
+                f"<p><strong>{escape(self.verdict)}</strong></p>",
+                pd.DataFrame([self.bounds()]).to_html(index=False),
+                pd.DataFrame(rows, columns=header).to_html(index=False),
+                *(f"<p>{escape(note)}</p>" for note in self.notes),
+            ]
+        )

@@ -1,0 +1,1 @@
+"""Reports: what they hold, their figures and formulas, and how they are written."""

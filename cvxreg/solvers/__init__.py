@@ -1,0 +1,1 @@
+"""Solvers propose points; none of them is trusted."""

@@ -1,0 +1,141 @@
+"""CVXPY's solvers as rows of one table, and one way to run any of them."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from cvxreg.errors import InputError, unknown
+from cvxreg.solvers.silence import silenced
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+
+@dataclass(frozen=True)
+class Backend:
+    """One solver's words for our settings."""
+
+    name: str
+    tolerances: tuple[str, ...] = ()
+    iterations: str | None = None
+    seconds: str | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    # CVXPY reports Ctrl-C as a solver failure; only the raw result tells them apart.
+    interrupted: Callable[[Any], bool] = lambda raw: False
+
+    def options(
+        self, accuracy: float, max_iter: int | None = None, time_limit: float | None = None
+    ) -> dict[str, Any]:
+        options = {**dict.fromkeys(self.tolerances, accuracy), **self.defaults}
+        if max_iter is not None and self.iterations:
+            options[self.iterations] = int(max_iter)
+        if time_limit is not None and self.seconds:
+            options[self.seconds] = float(time_limit)
+        return options
+
+
+BACKENDS = {
+    backend.name: backend
+    for backend in (
+        Backend(
+            "OSQP",
+            ("eps_abs", "eps_rel"),
+            "max_iter",
+            "time_limit",
+            {"max_iter": 100_000, "eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15},
+            lambda raw: raw.info.status == "interrupted",
+        ),
+        Backend(
+            "ECOS",
+            ("abstol", "reltol", "feastol"),
+            "max_iters",
+            interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
+        ),
+        Backend(
+            "SCS",
+            ("eps_abs", "eps_rel"),
+            "max_iters",
+            "time_limit_secs",
+            {"eps_infeas": 1e-12},
+            lambda raw: raw["info"]["status_val"] == -5,
+        ),
+        Backend(
+            "CLARABEL",
+            ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+            "max_iter",
+            "time_limit",
+            {"accept_unknown": True},  # keep a stalled point: the certificate judges it
+        ),
+        Backend("HIGHS", ("primal_feasibility_tolerance",), "qp_iteration_limit", "time_limit"),
+        Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter"),
+        Backend("CVXOPT", ("abstol", "reltol", "feastol"), "max_iters"),
+    )
+}
+
+
+@cache
+def installed(name: str) -> bool:
+    from cvxpy.reductions.solvers import defines
+
+    interfaces = (defines.SOLVER_MAP_CONIC, defines.SOLVER_MAP_QP)
+    return any(name in table and table[name].is_installed() for table in interfaces)
+
+
+def backend(name: str) -> Backend:
+    """The installed solver of this name, in any letter case. One that is not in the table keeps its defaults."""
+    from cvxpy.settings import SOLVERS
+
+    upper = str(name).upper()
+    if upper not in SOLVERS and upper not in BACKENDS:
+        raise unknown("solver", name, ["auto", "native", *filter(installed, sorted(SOLVERS))])
+    if not installed(upper):
+        package = {"GUROBI": "gurobipy", "HIGHS": "highspy", "COPT": "coptpy", "SCIP": "pyscipopt"}
+        raise InputError(
+            f"The solver {upper} is not installed. Install it with: "
+            f"python -m pip install {package.get(upper, upper.lower())}"
+        )
+    return BACKENDS.get(upper, Backend(upper))
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a solver said of its own work. None of it is evidence."""
+
+    status: str
+    iterations: int | None = None
+    compile_time: float = 0.0
+    solve_time: float = 0.0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def run(problem: cp.Problem, solver: Backend, options: Mapping[str, Any]) -> Run:
+    """Solve in this process, silently, leaving any values on `problem`. A breakdown is a status, not an error."""
+    import cvxpy as cp
+
+    passed = dict(options)
+    verbose = bool(passed.pop("verbose", False))
+    started = time.perf_counter()
+    with silenced(to_stderr=verbose), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            data, chain, inverse = problem.get_problem_data(solver.name, solver_opts=passed)
+        except cp.SolverError as error:
+            raise InputError(f"{solver.name} cannot solve this kind of problem: {error}") from None
+        compiled = time.perf_counter()
+        status, iterations = "solver_error", None
+        try:
+            # No warm start: with one, Clarabel keeps the last solve's options.
+            raw = chain.solve_via_data(problem, data, False, verbose, passed)
+            if solver.interrupted(raw):
+                raise KeyboardInterrupt
+            problem.unpack_results(raw, chain, inverse)
+            status, iterations = problem.status, problem.solver_stats.num_iters
+        except (cp.SolverError, TypeError, ValueError, AttributeError) as error:
+            if set(passed) - {*solver.options(1.0, 1, 1.0)} and any(key in str(error) for key in passed):
+                raise InputError(f"{solver.name} refused its solver_options: {error}") from None
+    return Run(status, iterations, compiled - started, time.perf_counter() - compiled, dict(options))

@@ -1,0 +1,101 @@
+"""Values as text: strict JSON, CSV that no spreadsheet runs, and a table's cells."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvxreg.report.blocks import Format, Table
+
+# A spreadsheet runs what starts with one of these signs, unless it is simply a number.
+_FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|\s*[=+@-])")
+
+
+def _is_missing(value: Any) -> bool:
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
+
+
+def jsonable(value: Any) -> Any:
+    """`value` in JSON's own types. NaN and infinity become None, and a frame a list of rows."""
+    if isinstance(value, pd.DataFrame):
+        value = value.to_dict("records")
+    if isinstance(value, np.ndarray | pd.Series | pd.Index):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | range):
+        return [jsonable(item) for item in value]
+    if _is_missing(value):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value) if math.isfinite(value) else None
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def to_json(value: Any) -> str:
+    """One strict JSON document, in ASCII so that any terminal and pipe carries it."""
+    return json.dumps(jsonable(value), indent=2, allow_nan=False) + "\n"
+
+
+def _defused(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """The frame at full precision, without its index. Text that could act as a formula gets a leading '."""
+    safe = frame.copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, frame.iloc[:, position].astype(object).map(_defused))
+    # With this ending a lone carriage return in a cell is quoted too, and cannot start a row.
+    return safe.rename(columns=_defused).to_csv(index=False, lineterminator="\r\n")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def display(value: Any, style: Format | None = None) -> str:
+    """A value as a reader should see it."""
+    if _is_missing(value):
+        return "–"
+    if callable(style):
+        return style(value)
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not _is_number(value):
+        return str(value)
+    if style is None:
+        style = "d" if isinstance(value, Integral) else ".6g"
+    if style.endswith("d") and not isinstance(value, Integral):  # a gap turns a column of counts to floats
+        style = f"{style[:-1]}.0f"
+    return format(value, style).replace("inf", "∞").replace("-", "−")
+
+
+def columns(table: Table, rows: int | None = None, most: int | None = None) -> list[dict[str, Any]]:
+    """For the first `most` columns: the name, `rows` cells as text, whether numeric, and the failed rows."""
+    described = []
+    for name, column in table.frame.iloc[:rows, :most].items():
+        values = column.tolist()
+        present = [value for value in values if not _is_missing(value)]
+        flags = list(table.failed.get(name, ()))[: len(values)]
+        described.append(
+            {
+                "name": str(name),
+                "cells": [display(value, table.formats.get(name)) for value in values],
+                "numeric": bool(present) and all(map(_is_number, present)),
+                "failed": [row for row, flag in enumerate(flags) if not _is_missing(flag) and flag],
+            }
+        )
+    return described

@@ -1,0 +1,109 @@
+"""The one style in which figures are drawn, and figures as bytes. pyplot is never involved."""
+
+import io
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import matplotlib.style
+from cycler import cycler
+from matplotlib import font_manager
+from matplotlib.axis import Axis
+from matplotlib.collections import Collection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import LogFormatterMathtext, LogFormatterSciNotation
+
+from cvxreg.report import fonts
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+WIDTH = 6.5  # inches: the page's text width, at which a figure's type has its stated size
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "font.family": fonts.BASE_FAMILY,
+    "font.size": 8.5,
+    "figure.figsize": (WIDTH, 3.3),
+    "figure.constrained_layout.use": True,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": "medium",
+    "axes.axisbelow": True,
+    "axes.linewidth": 0.6,
+    "grid.color": "#e4e4e4",
+    "grid.linewidth": 0.5,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "cvxreg",  # otherwise the ids are random
+}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_MOST_VECTOR_POINTS = 1_500
+_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
+
+
+def style() -> AbstractContextManager[None]:
+    """Our settings in place of the user's, until the block ends."""
+    return matplotlib.style.context(["default", _STYLE])
+
+
+class _PlainLogFormatter(LogFormatterSciNotation):
+    """matplotlib writes a log axis in mathtext, which is switched off here."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        label = re.sub(r"\^\{(-?\d+)\}", lambda power: power[1].translate(_RAISED), super().__call__(x, pos))
+        return re.sub(r"\\mathdefault|[${}]", "", label).replace(r"\times", "×").replace("-", "−")
+
+
+@cache
+def _family(path: str) -> str:
+    font_manager.fontManager.addfont(path)
+    return font_manager.get_font(path).family_name
+
+
+def _settle_text(figure: Figure) -> None:
+    """Fix each label and its fonts on the figure itself, so that it is right wherever it is saved."""
+    ticks = {}
+    for axis in figure.findobj(Axis):
+        if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+            axis.set_major_formatter(_PlainLogFormatter())
+        if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+            axis.set_minor_formatter(_PlainLogFormatter())
+        ticks[axis] = [label.get_text() for label in axis.get_majorticklabels()]
+    texts = figure.findobj(Text)
+    coverage = fonts.cover("".join(text.get_text() for text in texts))
+    for axis, labels in ticks.items():
+        if labels != (spelled := [coverage.spell(label) for label in labels]):
+            axis.set_ticks(axis.get_majorticklocs(), spelled)
+    for text in texts:
+        text.set_text(coverage.spell(text.get_text()))
+        if coverage.files:
+            text.set_fontfamily([*text.get_fontfamily(), *map(_family, coverage.files)])
+
+
+def draw(function: Callable[[], Figure]) -> Figure:
+    """Call `function` in the shared style. Crowds of points become an image, which keeps files small."""
+    with style():
+        figure = function()
+        _settle_text(figure)
+    for axes in figure.axes:
+        for artist in (*axes.collections, *axes.lines):
+            points = artist.get_offsets() if isinstance(artist, Collection) else Line2D.get_xydata(artist)
+            if len(points) > _MOST_VECTOR_POINTS:  # type: ignore[arg-type]
+                artist.set_rasterized(True)
+    return figure
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """The figure as "svg", "pdf" or "png"."""
+    buffer = io.BytesIO()
+    with style():
+        figure.savefig(buffer, format=kind, metadata=_UNDATED[kind])
+    return buffer.getvalue()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,7 @@ class Backend:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     # CVXPY reports Ctrl-C as a solver failure; only the raw result tells them apart.
     interrupted: Callable[[Any], bool] = lambda raw: False
+    quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
 
     def options(
         self, accuracy: float, max_iter: int | None = None, time_limit: float | None = None
@@ -55,6 +56,7 @@ BACKENDS = {
             ("abstol", "reltol", "feastol"),
             "max_iters",
             interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
+            quadratic=False,
         ),
         Backend(
             "SCS",
@@ -73,7 +75,7 @@ BACKENDS = {
         ),
         Backend("HIGHS", ("primal_feasibility_tolerance",), "qp_iteration_limit", "time_limit"),
         Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter"),
-        Backend("CVXOPT", ("abstol", "reltol", "feastol"), "max_iters"),
+        Backend("CVXOPT", ("abstol", "reltol", "feastol"), "max_iters", quadratic=False),
     )
 }
 
@@ -86,13 +88,13 @@ def installed(name: str) -> bool:
     return any(name in table and table[name].is_installed() for table in interfaces)
 
 
-def backend(name: str) -> Backend:
+def backend(name: str, others: Sequence[str] = ()) -> Backend:
     """The installed solver of this name, in any letter case. One that is not in the table keeps its defaults."""
     from cvxpy.settings import SOLVERS
 
     upper = str(name).upper()
     if upper not in SOLVERS and upper not in BACKENDS:
-        raise unknown("solver", name, ["auto", "native", *filter(installed, sorted(SOLVERS))])
+        raise unknown("solver", name, [*others, *filter(installed, sorted(SOLVERS))])
     if not installed(upper):
         package = {"GUROBI": "gurobipy", "HIGHS": "highspy", "COPT": "coptpy", "SCIP": "pyscipopt"}
         raise InputError(

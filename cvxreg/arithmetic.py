@@ -1,0 +1,166 @@
+"""Products in twice the working precision, the same on every platform.
+
+A number is a pair (hi, lo) of floats whose exact sum it is. `two_sum` and `two_product` are the error-free
+transformations of Knuth and of Ogita, Rump and Oishi.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import intrinsic
+from scipy import sparse
+
+from cvxreg.threads import over_slices, rows_per_slice
+
+EPS = float(np.finfo(float).eps)
+SUM_ERROR = 32 * EPS  # of np.sum, which adds pairwise, relative to the sum of magnitudes
+
+Pair = tuple[float, float]
+Matrix = Any  # a C-ordered float64 array, or CSR
+
+compiled = njit(cache=True, nogil=True, error_model="numpy")
+inlined = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view. numba would otherwise compile once for pandas' arrays and once for the rest."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@intrinsic
+def fma(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c with one rounding."""
+    return a(a, a, a), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+@inlined
+def two_sum(a: float, b: float) -> Pair:
+    total = a + b
+    share = total - a
+    return total, (a - (total - share)) + (b - share)
+
+
+@inlined
+def add_product(hi: float, lo: float, a: float, b: float) -> Pair:
+    """(hi, lo) + a·b."""
+    product = a * b
+    hi, error = two_sum(hi, product)
+    return hi, lo + (error + fma(a, b, -product))
+
+
+@inlined
+def multiply(a: Pair, b: Pair) -> Pair:
+    product = a[0] * b[0]
+    return two_sum(product, fma(a[0], b[0], -product) + (a[0] * b[1] + a[1] * b[0]))
+
+
+@inlined
+def add(a: Pair, b: float) -> Pair:
+    hi, error = two_sum(a[0], b)
+    return two_sum(hi, error + a[1])
+
+
+@compiled
+def _dense_residuals(X: Any, w: Any, y: Any, b: float, out: Any, start: int) -> None:
+    for i in range(X.shape[0]):
+        hi, lo = two_sum(y[i], -b)
+        size = abs(hi)
+        for j in range(X.shape[1]):
+            hi, lo = add_product(hi, lo, -X[i, j], w[j])
+            size += abs(X[i, j] * w[j])
+        out[0, start + i], out[1, start + i] = two_sum(hi, lo)
+        out[2, start + i] = size * ((X.shape[1] + 2) * EPS) ** 2
+
+
+@compiled
+def _sparse_residuals(values: Any, columns: Any, starts: Any, w: Any, y: Any, b: float, out: Any) -> None:
+    for i in range(len(y)):
+        hi, lo = two_sum(y[i], -b)
+        size = abs(hi)
+        for k in range(starts[i], starts[i + 1]):
+            hi, lo = add_product(hi, lo, -values[k], w[columns[k]])
+            size += abs(values[k] * w[columns[k]])
+        out[0, i], out[1, i] = two_sum(hi, lo)
+        out[2, i] = size * ((starts[i + 1] - starts[i] + 2) * EPS) ** 2
+
+
+def residuals(X: Matrix, w: np.ndarray, y: np.ndarray, b: float) -> np.ndarray:
+    """y − Xw − b as three rows: hi, lo, and a bound on the error of hi + lo."""
+    out = np.empty((3, len(y)))
+    w, b = np.array(w, dtype=float), float(b)
+    if sparse.issparse(X):
+        _sparse_residuals(X.data, X.indices, X.indptr, w, y, b, out)
+    else:
+        X = frozen(X)
+        over_slices(
+            lambda part: _dense_residuals(X[part], w, y[part], b, out, part.start),
+            len(y),
+            rows_per_slice(len(w)),
+        )
+    return out
+
+
+@inlined
+def _centre(out: Any, centre: Any, hi: float, lo: float) -> None:
+    """Turn Xᵀu into (X − centre)ᵀu and append Σu = (hi, lo)."""
+    for j in range(len(centre)):
+        out[0, j], out[1, j] = add_product(out[0, j], out[1, j] - centre[j] * lo, -centre[j], hi)
+    out[0, -1], out[1, -1] = hi, lo
+
+
+@compiled
+def _dense_correlations(X: Any, s: Any, hi: Any, lo: Any, centre: Any, out: Any) -> None:
+    total, tail = 0.0, 0.0
+    upper, lower = out[0], out[1]
+    for i in range(X.shape[0]):
+        u, small = multiply((s[i], 0.0), (hi[i], lo[i]))
+        total, tail = add_product(total, tail + small, u, 1.0)
+        for j in range(X.shape[1]):
+            upper[j], lower[j] = add_product(upper[j], lower[j] + X[i, j] * small, X[i, j], u)
+    _centre(out, centre, total, tail)
+
+
+@compiled
+def _sparse_correlations(
+    values: Any, columns: Any, starts: Any, s: Any, hi: Any, lo: Any, centre: Any, out: Any
+) -> None:
+    total, tail = 0.0, 0.0
+    for i in range(len(s)):
+        u, small = multiply((s[i], 0.0), (hi[i], lo[i]))
+        total, tail = add_product(total, tail + small, u, 1.0)
+        for k in range(starts[i], starts[i + 1]):
+            j = columns[k]
+            out[0, j], out[1, j] = add_product(out[0, j], out[1, j] + values[k] * small, values[k], u)
+    _centre(out, centre, total, tail)
+
+
+def correlations(
+    X: Matrix, centre: np.ndarray, hi: np.ndarray, lo: np.ndarray | None = None, s: np.ndarray | None = None
+) -> np.ndarray:
+    """(X − centre)ᵀu, then Σu, for u = s·(hi + lo).
+
+    Beyond its final rounding, each entry is within (n·EPS)² of the sum of its terms' magnitudes.
+    """
+    n, p = X.shape
+    lo = np.zeros(n) if lo is None else lo
+    s = np.ones(n) if s is None else s
+
+    def share(part: slice) -> np.ndarray:
+        out = np.zeros((2, p + 1))
+        if sparse.issparse(X):
+            _sparse_correlations(X.data, X.indices, X.indptr, s, hi, lo, centre, out)
+        else:
+            _dense_correlations(frozen(X[part]), s[part], hi[part], lo[part], centre, out)
+        return out
+
+    shares = over_slices(share, n, n if sparse.issparse(X) else max(256, rows_per_slice(p)))
+    if len(shares) == 1:
+        return shares[0].sum(axis=0)
+    return correlations(np.vstack(shares), np.zeros(p + 1), np.ones(2 * len(shares)))[:-1]
+
+
+def exact_sum(values: np.ndarray) -> float:
+    return float(correlations(np.empty((len(values), 0)), np.empty(0), values)[0])

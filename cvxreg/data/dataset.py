@@ -1,0 +1,211 @@
+"""Validated X, y and weights: the only shape in which data reaches a model."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg.errors import InputError
+from cvxreg.threads import over_slices, rows_per_slice
+
+SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
+LARGEST = 1e150  # squares of larger numbers overflow
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The rows of positive weight. Build one with `dataset`."""
+
+    X: Any  # C-ordered float64, or CSR
+    y: np.ndarray
+    weights: np.ndarray
+    rows: np.ndarray  # each row's position in the user's data
+    given: int  # how many rows that had
+    centre: np.ndarray  # the columns' weighted means
+    names: Sequence[str] | None = None
+    target: str = "y"
+    notes: tuple[str, ...] = ()  # what was assumed or left out on the way here
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.X.shape
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.X)
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return list(self.names) if self.names is not None else [f"x{j + 1}" for j in range(self.shape[1])]
+
+    @cached_property
+    def weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def y_mean(self) -> float:
+        """Exact for constant y."""
+        return float(self.y[0] + (self.weights * (self.y - self.y[0])).sum() / self.total_weight)
+
+    @cached_property
+    def y_spread(self) -> float:
+        """The population standard deviation of y."""
+        return float(np.sqrt((self.weights * (self.y - self.y_mean) ** 2).sum() / self.total_weight))
+
+    @cached_property
+    def spread(self) -> np.ndarray:
+        """Each column's population standard deviation."""
+        if self.is_sparse:
+            X = self.X
+            s = np.repeat(self.weights, np.diff(X.indptr))
+            stored = np.bincount(X.indices, s * (X.data - self.centre[X.indices]) ** 2, X.shape[1])
+            absent = np.maximum(self.total_weight - np.bincount(X.indices, s, X.shape[1]), 0)
+            return np.sqrt((stored + absent * self.centre**2) / self.total_weight)
+
+        def squares(part: slice) -> np.ndarray:
+            block = self.X[part] - self.centre
+            return self.weights[part] @ np.square(block, out=block)
+
+        return np.sqrt(sum(over_slices(squares, len(self.y), self.slice_rows)) / self.total_weight)
+
+    @property
+    def slice_rows(self) -> int:
+        return rows_per_slice(self.shape[1], 2**17)
+
+    def dense(self, rows: Any = slice(None)) -> np.ndarray:
+        return self.X[rows].toarray() if self.is_sparse else self.X[rows]
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the shape and of X, y and the weights as little-endian float64."""
+        sha = hashlib.sha256(repr(self.shape).encode())
+        parts = (self.X.data, self.X.indices, self.X.indptr) if self.is_sparse else (self.X,)
+        for part in (*parts, self.y, self.weights):
+            sha.update(np.ascontiguousarray(part, dtype="<f8").data)
+        return sha.hexdigest()
+
+
+def _numbers(values: Any, name: str) -> np.ndarray:
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked entries. Remove those rows, or fill them in.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise ValueError(f"its type is {array.dtype}")
+        if array.dtype.kind in "fiub":
+            return array
+        if hasattr(values, "to_numpy") and hasattr(values, "isna"):  # pandas' NA is not a float
+            return values.to_numpy(dtype=float, na_value=np.nan)
+        return array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold real numbers only: {error}") from None
+
+
+def as_matrix(X: Any) -> Any:
+    """X as C-ordered float64, or as CSR where it is both sparse and large."""
+    if sparse.issparse(X):
+        _numbers(np.empty(0, X.dtype), "X")
+        if X.ndim == 2 and X.shape[0] * X.shape[1] > SMALL:
+            X = sparse.csr_array(X, dtype=float)
+            if not X.has_canonical_format:
+                X = X.copy()
+                X.sum_duplicates()
+            return X
+        X = X.toarray()
+    X = _numbers(X, "X")
+    if X.ndim != 2:
+        raise InputError(
+            f"X must have rows and columns, but its shape is {X.shape}. For one feature, use X.reshape(-1, 1)."
+        )
+    if X.dtype == float and X.flags.c_contiguous and X.flags.aligned:
+        return X
+    copy = np.empty(X.shape)  # slice by slice, a transposing copy stays in the cache
+    over_slices(lambda part: np.copyto(copy[part], X[part]), len(X), rows_per_slice(X.shape[1], 2**16))
+    return copy
+
+
+def _refuse(value: float, name: str, where: str) -> InputError:
+    what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, too large to square,"
+    return InputError(f"{name} contains {what} in {where}. Remove that row, or correct the value.")
+
+
+def require_finite(X: Any, names: Sequence[str] | None = None) -> None:
+    values = X.data if sparse.issparse(X) else X.ravel()
+    if values.size and not (values.min() > -LARGEST and values.max() < LARGEST):
+        first = int(np.argmin(np.abs(values) < LARGEST))
+        if sparse.issparse(X):
+            row, column = int(np.searchsorted(X.indptr, first, side="right")) - 1, X.indices[first]
+        else:
+            row, column = divmod(first, X.shape[1])
+        label = column if names is None else repr(names[column])
+        raise _refuse(values[first], "X", f"row {row}, column {label}")
+
+
+def _vector(values: Any, name: str, n: int) -> np.ndarray:
+    vector = _numbers(values, name)
+    if vector.ndim == 2 and vector.shape[1] == 1:  # left as a column, it would broadcast silently
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise InputError(f"{name} must be one number for each row, but its shape is {vector.shape}.")
+    if len(vector) != n:
+        raise InputError(f"X has {n} rows but {name} has {len(vector)}: their lengths must match.")
+    vector = np.array(vector, dtype=float)
+    if not (usable := np.abs(vector) < LARGEST).all():
+        raise _refuse(vector[usable.argmin()], name, f"row {usable.argmin()}")
+    return vector
+
+
+def dataset(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    names: Sequence[str] | None = None,
+    target: str | None = None,
+    notes: Sequence[str] = (),
+) -> Dataset:
+    """Check the user's data, and name what is wrong with it. Rows and columns count from 0."""
+    if names is None and hasattr(X, "columns"):
+        names = [str(column) for column in X.columns]
+    target = target or str(getattr(y, "name", None) or "y")
+    X = as_matrix(X)
+    n, p = X.shape
+    if n == 0:
+        raise InputError(f"X has no rows (shape={X.shape}).")
+    if p == 0:
+        raise InputError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    y = _vector(y, "y", n)
+    if sample_weight is None:
+        weights = np.ones(n)
+    else:
+        weights = _vector(
+            [sample_weight] * n if np.isscalar(sample_weight) else sample_weight, "sample_weight", n
+        )
+        if weights.min() < 0:
+            raise InputError(f"sample_weight is negative in row {weights.argmin()}: {weights.min():g}.")
+        if weights.max() == 0:
+            raise InputError("Every sample_weight is zero: at least one weight must be above zero.")
+
+    def sums(part: slice) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return weights[part] @ X[part]
+
+    # One pass gives the means and shows whether anything is amiss.
+    total = weights @ X if sparse.issparse(X) else sum(over_slices(sums, n, rows_per_slice(p)))
+    centre = np.asarray(total) / weights.sum()
+    rows = np.arange(n) if weights.all() else np.flatnonzero(weights)
+    if len(rows) < n or not (np.abs(centre) < LARGEST / n).all():
+        require_finite(X, names)
+    if len(rows) < n:
+        X, y, weights = X[rows], y[rows], weights[rows]
+    return Dataset(X, y, weights, rows, n, centre, names, target, tuple(notes))

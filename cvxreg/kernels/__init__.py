@@ -1,0 +1,1 @@
+"""Kernels: Gram blocks, factors and matrix-free products."""

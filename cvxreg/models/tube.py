@@ -1,0 +1,278 @@
+"""What support vector regressions share: kernel parameters, the rescaling and the two bounds.
+
+For any w, and any a′ that is feasible for the dual, with r the residuals of (w, b):
+
+    upper = ½‖w‖² + ΣC·max(|r| − ε, 0)
+    lower = ½‖w‖² + a′ᵀr − ε‖a′‖₁ − ½‖w − Φᵀa′‖²
+
+The second is the dual objective at a′, rearranged so that offsets in X and y cancel before rounding.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cvxreg.arithmetic import EPS, SUM_ERROR, exact_sum
+from cvxreg.certificate import Certificate, Condition
+from cvxreg.data.dataset import Dataset
+from cvxreg.errors import InputError, unknown
+from cvxreg.models.base import Answer, Instance, Model, Plan, Point, Statement, parameter, require
+from cvxreg.models.spaces import Fitted, Space, space
+
+KERNELS = ("linear", "poly", "rbf", "precomputed")
+_KINDS = ("primal feasibility", "dual feasibility", "stationarity", "complementary slackness")
+
+
+@dataclass(frozen=True)
+class KernelModel(Model):
+    kernel: Any = parameter("rbf", "linear, poly, rbf or precomputed.", str)
+    C: float = parameter(1.0, "The price of each unit of error outside the tube.")
+    gamma: Any = parameter("scale", "The RBF and polynomial kernels' γ: a number, scale or auto.", str)
+    degree: int = parameter(3, "The polynomial kernel's degree.", int)
+    coef0: float = parameter(0.0, "The polynomial kernel's constant term.")
+
+    def __post_init__(self) -> None:
+        if not callable(self.kernel):
+            spelt = str(self.kernel).lower().replace("polynomial", "poly")
+            if spelt == "sigmoid":
+                raise InputError(
+                    "The sigmoid kernel is indefinite, so no bound can be proven. Use rbf or poly."
+                )
+            if spelt not in KERNELS:
+                raise unknown("kernel", self.kernel, KERNELS)
+            object.__setattr__(self, "kernel", spelt)
+        if not isinstance(self.gamma, str):
+            require("gamma", self.gamma, 0)
+        elif self.gamma not in ("scale", "auto"):
+            raise InputError(f"gamma must be a number, 'scale' or 'auto', not {self.gamma!r}.")
+        require("C", self.C, 0, open=True)
+        require("degree", self.degree, 0, 100, whole=True)
+        require("coef0", self.coef0, -math.inf)
+
+    def parameters(self) -> dict[str, Any]:
+        used = {"rbf": {"gamma"}, "poly": {"gamma", "degree", "coef0"}}.get(str(self.kernel), set())
+        idle = {"gamma", "degree", "coef0"} - used
+        return {name: value for name, value in super().parameters().items() if name not in idle}
+
+    @property
+    def pairwise(self) -> bool:
+        return self.kernel == "precomputed"
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What residuals and multipliers are measured against."""
+
+    residual: np.ndarray
+    multiplier: float
+
+
+class Tube(Instance):
+    """A model completes this with its statement's arguments, its rule for b and its KKT conditions."""
+
+    price = 0.0  # of each unit of ε in the objective, where ε is a variable
+
+    def __init__(self, model: KernelModel, data: Dataset, epsilon: float) -> None:
+        self.model, self.data, self.epsilon = model, data, float(epsilon)
+        self.C = float(model.C) * data.weights
+        self.space: Space = space(data, model.kernel, model.gamma, model.degree, model.coef0)
+        self.forms = self.space.forms
+        self.range = float(np.ptp(data.y))
+        self.covers = self.range <= 2 * self.epsilon
+
+    @abstractmethod
+    def arguments(self, unit: float, margin: float) -> dict[str, Any]:
+        """The statement's arguments beyond X, y and C, for y in this unit and a tube narrowed by `margin`."""
+
+    @abstractmethod
+    def place(self, r: np.ndarray) -> tuple[float, float, float]:
+        """For these residuals: the two ends of the interval of best shifts of b, and ε."""
+
+    @abstractmethod
+    def conditions(self, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
+        """Every KKT condition but stationarity in w, at a solver's point with residuals r."""
+
+    def quantile(self, values: np.ndarray, share: float) -> tuple[float, float]:
+        """The interval of weighted quantiles. `values` runs through the rows once or more."""
+        if self.data.weighted:
+            order = np.argsort(values)
+            below = np.cumsum(self.data.weights[order % len(self.C)])
+            ends = np.searchsorted(below, share * below[-1] * np.array([1 - 1e-13, 1 + 1e-13]))
+            low, high = values[order[np.minimum(ends, len(values) - 1)]]
+            return float(low), float(high)
+        rank = share * len(values)
+        k = min(math.floor(rank * (1 + 1e-13)), len(values) - 1)
+        values = np.partition(values, k)
+        return float(values[:k].max() if k >= rank * (1 - 1e-13) and k else values[k]), float(values[k])
+
+    def entries(self, form: str) -> float:
+        return (self.space.entries() * (2 if form == "primal" else 1)) + 8 * len(self.C)
+
+    @cached_property
+    def y_unit(self) -> float:
+        return self.data.y_spread or abs(self.data.y_mean) or self.epsilon or 1.0
+
+    @cached_property
+    def residual_sizes(self) -> np.ndarray:
+        return np.abs(self.data.y - self.data.y_mean) + (self.y_unit + self.epsilon)
+
+    def margin(self, previous: Answer | None) -> float:
+        """How far to narrow the tube, at the cost of a quarter of `tol`.
+
+        Where C dwarfs the multipliers, a row that rounding leaves just outside the tube costs more than
+        `tol`. Aiming at a slightly narrower tube keeps every row inside the true one.
+        """
+        if previous is None or previous.multipliers is None or not previous.multipliers.any():
+            return 0.0
+        proven = previous.certificate
+        return min(proven.tol * proven.dual / (4 * np.abs(previous.multipliers).sum()), self.epsilon)
+
+    def state(self, plan: Plan) -> Statement:
+        data, largest = self.data, self.C.max()
+        sigma, level, A, C, margin = 1.0, 0.0, 1.0, self.C, 0.0
+        if plan.rescale:
+            sigma, level = self.y_unit, data.y_mean
+            A = self.space.multiplier_size(self.C.mean(), sigma)
+            seen = plan.previous.multipliers if plan.previous else None
+            if seen is not None and seen.any() and not self.covers:
+                A, margin = min(np.abs(seen).max(), largest), self.margin(plan.previous)
+                C = np.minimum(C, 10 * A)  # a box that no multiplier reaches may as well be near
+        frame = self.space.frame(plan, A / sigma)
+        objective, constraints = getattr(self.model.derivation, plan.form)(
+            frame.X,
+            (data.y - level) / sigma,
+            C / A if data.weighted else float(C[0] / A),
+            **self.arguments(sigma, margin),
+            squared_norm=frame.squared_norm,
+        )
+
+        def restore(values: dict[str, Any]) -> Point:
+            point = {name: values[name] * sigma for name in ("xi", "xi_star", "epsilon") if name in values}
+            for star in ("", "_star"):
+                point["alpha" + star] = values["alpha" + star] * A
+                if "beta" + star in values:
+                    point["beta" + star] = values["beta" + star] * A + (self.C - C)
+            weights, shift = frame.restore(values, sigma, point["alpha"] - point["alpha_star"])
+            return point | weights | {"b": level + sigma * float(values["b"]) - shift}
+
+        settings = {"tube margin": margin} if margin else {}
+        if C.max() < largest:
+            settings["box"] = float(C.max())
+        return Statement(objective, constraints | frame.constraints, restore, A * sigma, settings)
+
+    def certify(self, point: Point, tol: float) -> Answer:
+        a = point["alpha"] - point["alpha_star"]
+        b = float(point.get("b", self.data.y_mean))
+        fitted = self.space.evaluate(point, a, b, precise=False)
+        answer = self._bound(point, a, fitted, b, tol)
+        sizes = self._sizes(a, answer.certificate.scale)
+
+        own = {**point, "epsilon": float(point.get("epsilon", answer.predictor.epsilon))}
+        r = self.space.own_residuals(point, fitted) if "b" in point else answer.residuals
+        checks = self.conditions(own, r, sizes) + self.space.stationarity(point, answer.certificate.scale)
+        checks.sort(key=lambda check: (_KINDS.index(check.name.partition(":")[0]), check.name))
+
+        # Interior-point and first-order solvers leave dust on rows that are not support vectors.
+        depth = (own["epsilon"] - np.abs(r)) / sizes.residual
+        kept = a * (np.abs(a) > np.minimum(sizes.multiplier, self.C) * np.clip(depth, 1e-13, math.sqrt(tol)))
+        if not np.array_equal(kept, a):
+            swept = self._bound(point, kept, self.space.reevaluate(point, kept, b, fitted), b, tol)
+            if swept.certificate.gap <= max(tol, answer.certificate.gap):
+                a, answer = kept, swept
+        if tol < answer.certificate.gap < tol + answer.certificate.rounding:
+            answer = self._bound(point, a, self.space.evaluate(point, a, b, precise=True), b, tol)
+        return replace(answer, certificate=replace(answer.certificate, checks=tuple(checks)))
+
+    def _sizes(self, a: np.ndarray, scale: float) -> Sizes:
+        # The objective is about Σ|a||r|, which gives multipliers a size even when all of them are zero.
+        return Sizes(self.residual_sizes, max(np.abs(a).max(), scale / self.residual_sizes.sum()))
+
+    def _bound(self, point: Point, a: np.ndarray, fitted: Fitted, start: float, tol: float) -> Answer:
+        """Both bounds, for the predictor with these weights and the best b. `fitted` is for b = start."""
+        low, high, epsilon = self.place(fitted.r)
+        b = start + (low + high) / 2
+        r = fitted.r - (b - start)
+        size = np.abs(r)
+        error = fitted.error + EPS * (size + 2 * abs(b - start))
+
+        fixed = fitted.norm / 2 + self.price * epsilon
+        outside = size - epsilon
+        upper = (fixed + fitted.norm_error / 2 + (self.C * np.maximum(outside + error, 0)).sum()) * (
+            1 + SUM_ERROR
+        )
+        allowance = upper - fixed - (self.C * np.maximum(outside, 0)).sum()
+        scale = self.model.C * (self.range or abs(self.data.y[0])) if self.covers or not self.range else upper
+
+        feasible = self.repair(a)
+        lower, slack = self._dual(point, a, feasible, fitted, r, error, tol * scale)
+        if (
+            upper - lower > tol * scale / 10
+            and (aligned := self.space.align(point, feasible, self.C)) is not None
+        ):
+            aligned = self.repair(aligned)
+            better, its_slack = self._dual(point, a, aligned, fitted, r, error, tol * scale)
+            if better > lower:
+                feasible, lower, slack = aligned, better, its_slack
+
+        interval = (start + low, start + high)
+        certificate = Certificate(
+            primal=float(upper),
+            dual=max(float(lower), 0.0),  # a = 0 is always feasible
+            scale=float(scale),
+            tol=tol,
+            checks=(),
+            repair=float(np.abs(feasible - a).max() / (self._sizes(a, scale).multiplier or 1)),
+            rounding=float((allowance + slack) / scale) if scale else 0.0,
+            notes=self._notes(interval),
+        )
+        predictor = replace(self.space.predictor(point, a, b), epsilon=epsilon, interval=interval)
+        return Answer(predictor, certificate, r, a)
+
+    def _dual(
+        self,
+        point: Point,
+        a: np.ndarray,
+        feasible: np.ndarray,
+        fitted: Fitted,
+        r: np.ndarray,
+        error: np.ndarray,
+        budget: float,
+    ) -> tuple[float, float]:
+        """The lower bound at `feasible`, and how much of it was given up to rounding."""
+        # Floats cannot sum to zero exactly. Shrinking the heavier side by `excess` would, so allow for that.
+        excess, size = abs(exact_sum(feasible)), np.abs(feasible)
+        gain, cost = feasible * r, self.epsilon * size.sum()
+        slack = fitted.norm_error / 2 + size @ error + excess * (np.abs(r).max() + error.max())
+        slack += SUM_ERROR * (abs(fitted.norm) + np.abs(gain).sum() + cost)
+        distance = self.space.distance(point, a, feasible, excess, self.C, budget)
+        return fitted.norm / 2 + gain.sum() - cost - distance / 2 - slack, slack
+
+    def repair(self, a: np.ndarray) -> np.ndarray:
+        """A nearby point in the box with Σa = 0."""
+        a = np.clip(a, -self.C, self.C)
+        excess = a.sum()
+        room = np.minimum(np.abs(a), self.C - np.abs(a))  # rows on the tube's edge move at no cost
+        if abs(excess) < room.sum():
+            return np.clip(a - room * (excess / room.sum()), -self.C, self.C)
+        heavier = a * excess > 0
+        return np.where(heavier, a * (1 - excess / a[heavier].sum()), a) if heavier.any() else a
+
+    def _notes(self, interval: tuple[float, float]) -> tuple[str, ...]:
+        notes = []
+        if self.covers and self.range:
+            notes.append(
+                f"The tube covers all the data: ε = {self.epsilon:g} exceeds the spread of y, which lies within "
+                f"±{self.range / 2:g} of its midpoint, so the fit is flat. Lower epsilon, or scale y."
+            )
+        if interval[1] - interval[0] > 1e-5 * self.y_unit:
+            notes.append(
+                f"Any intercept in the interval from {interval[0]:.10g} to {interval[1]:.10g} is equally good; "
+                "its midpoint is used."
+            )
+        return tuple(notes)

@@ -1,0 +1,121 @@
+"""One fit's settings, and the judge to whom a solver hands each point that it proposes."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from cvxreg.errors import InputError, unknown
+from cvxreg.models.base import Answer, Instance, Point, require
+from cvxreg.solvers.backends import Run
+
+FORMS = ("primal", "dual")
+
+
+@dataclass(frozen=True)
+class Settings:
+    solver: str = "auto"
+    form: str = "auto"
+    tol: float = 1e-6
+    max_iter: int | None = None
+    time_limit: float | None = None
+    solver_options: Mapping[str, Any] | None = None
+    rescale: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "form", str(self.form).lower())
+        if self.form not in ("auto", *FORMS):
+            raise unknown("form", self.form, ("auto", *FORMS))
+        require("tol", self.tol, 0, 1, open=True)
+        if isinstance(self.max_iter, int) and self.max_iter == -1:  # scikit-learn's way to say "no limit"
+            object.__setattr__(self, "max_iter", None)
+        if self.max_iter is not None:
+            require("max_iter", self.max_iter, 1, 2**31 - 1, whole=True)
+        if self.time_limit is not None:
+            require("time_limit", self.time_limit, 0, open=True)
+        if not isinstance(self.solver_options, Mapping | None):
+            raise InputError(f"solver_options must be a dict, not {self.solver_options!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Solve:
+    """One solver's best attempt at one form. Its times and iterations count every attempt."""
+
+    solver: str
+    form: str
+    run: Run
+    answer: Answer | None = None
+    objective: float = math.nan  # the stated problem's own, at the solver's point, in the user's units
+    attempts: int = 1
+    certify_time: float = 0.0
+    problem: str = ""  # why there is no answer
+
+    @property
+    def ok(self) -> bool:
+        return self.answer is not None and self.answer.certificate.ok
+
+    @property
+    def shortfall(self) -> float:
+        return math.inf if self.answer is None else min(self.answer.shortfall, 1e300)
+
+    @property
+    def seconds(self) -> float:
+        return self.run.compile_time + self.run.solve_time + self.certify_time
+
+    @property
+    def verdict(self) -> str:
+        if self.answer is None:
+            return self.problem or f"No answer: {self.solver} ended as {self.run.status!r}."
+        return self.answer.certificate.verdict
+
+
+@dataclass
+class Judge:
+    """Certifies each proposal and keeps the best."""
+
+    instance: Instance
+    settings: Settings
+    solver: str
+    form: str
+    deadline: float = math.inf  # on time.perf_counter's clock
+    start: Answer | None = None  # an earlier answer to warm-start from
+    solves: list[Solve] = field(default_factory=list)
+    _clock: float = field(default_factory=time.perf_counter)
+
+    @property
+    def remaining(self) -> float:
+        return self.deadline - time.perf_counter()
+
+    @property
+    def best(self) -> Answer | None:
+        return min(self.solves, key=lambda solve: solve.shortfall).answer if self.solves else None
+
+    def submit(self, point: Point | None, run: Run, objective: float = math.nan) -> Solve:
+        arrived = time.perf_counter()
+        # All that happened since the last verdict and was not compiling counts as solving.
+        run = replace(run, solve_time=run.solve_time or arrived - self._clock)
+        answer = None
+        if point is not None and all(np.abs(value).max(initial=0) < 1e150 for value in point.values()):
+            with np.errstate(over="ignore", invalid="ignore"):
+                answer = self.instance.certify(point, self.settings.tol)
+        self._clock = time.perf_counter()
+        self.solves.append(Solve(self.solver, self.form, run, answer, objective, 1, self._clock - arrived))
+        return self.solves[-1]
+
+    def result(self) -> Solve:
+        best, runs = min(self.solves, key=lambda solve: solve.shortfall), [solve.run for solve in self.solves]
+        if len(runs) == 1:
+            return best
+        total = replace(
+            best.run,
+            iterations=sum(run.iterations or 0 for run in runs),
+            compile_time=sum(run.compile_time for run in runs),
+            solve_time=sum(run.solve_time for run in runs),
+        )
+        certify_time = sum(solve.certify_time for solve in self.solves)
+        return replace(best, run=total, attempts=len(runs), certify_time=certify_time)

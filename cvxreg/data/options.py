@@ -1,4 +1,4 @@
-"""Every assumption that the reader makes, as an option. The CLI's flags and a study's keys are these fields."""
+"""Each of the reader's assumptions, as an option. The CLI's flags and a study's keys are these fields."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +32,7 @@ class ReadOptions:
     )
     comment: str | None = _option("What comment lines start with: # unless given, or none.")
     missing: tuple[str, ...] = _option("A further cell value that means missing, such as -200.", ())
+    not_missing: tuple[str, ...] = _option("A cell value that does not mean missing here, such as NA.", ())
     categorical: tuple[str, ...] = _option("A column to treat as categories, whatever it holds.", ())
     exclude: tuple[str, ...] = _option("A column to leave out of the default features.", ())
 
@@ -42,7 +43,7 @@ class ReadOptions:
         for name in ("sep", "decimal", "thousands", "comment"):
             if (value := getattr(self, name)) is not None:
                 settle(name, _SPELLINGS.get(str(value).lower(), str(value)))
-        for name in ("missing", "categorical", "exclude"):
+        for name in ("missing", "not_missing", "categorical", "exclude"):
             values = getattr(self, name)
             values = [values] if isinstance(values, str | int | float) else values or ()
             settle(name, tuple(map(str, values)))

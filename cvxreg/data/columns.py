@@ -1,0 +1,201 @@
+"""What each column holds: numbers, categories, dates, names or free text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cvxreg.data import numerals
+from cvxreg.data.numerals import Cells, Numbers, is_number, matching
+from cvxreg.data.options import ReadOptions
+from cvxreg.data.table import Column, Kind, Table, listing, quoted
+
+MOST_LEVELS = 200  # for a column to be categories unasked
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]\.?m\.?)?\s?(?:z|utc|gmt|[a-z]{1,2}[sd]?t)?\s?(?:[+-][\d:]+)?"
+_DATES = (
+    r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?",
+    r"(?:19|20)\d\d[-/](?:0?[1-9]|1[0-2])|\d\d?/(?:19|20)\d\d",
+    r"(?:19|20)\d\d[- ]?[qwm]\d\d?|q[1-4][- ]\d{4}",
+    r"\d{4}年\d\d?月(?:\d\d?日)?",
+    rf"{_DAY}[-/ ]?{_MONTH}(?:[-/, ]*\d{{2,4}})?|{_DAY} (?:de )?\w{{3,10}}\.? (?:de )?\d{{4}}",
+    rf"(?:\d{{4}}[-/ ])?{_MONTH}[-/ ]+(?:{_DAY}(?:[-/, ]+\d{{2,4}})?|\d{{4}})",
+    r"\d{8}t\d{4,6}z?",
+)
+_DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE)
+_INDEX = re.compile(r"unnamed: 0|\.\.\.1|row[._ ]?names?|__index_level_\d+__", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"#|id|index|no\.?|nr\.?|obs|row|(?:row|serial)[_ ]?(?:id|no\.?|number)|序号|编号", re.I
+)
+_MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?(\D{1,8}\d?)")
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+def _blanked(cells: Cells, tokens: Sequence[str], options: ReadOptions) -> Cells:
+    gaps = pa.array(sorted({*tokens, *options.missing} - {*options.not_missing}), cells.type)
+    return pc.if_else(pc.is_in(cells, gaps), pa.scalar(None, cells.type), cells)
+
+
+def _categorical(cells: Cells) -> pd.Categorical:
+    encoded = pc.dictionary_encode(cells)
+    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+    codes = encoded.indices.fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes, pd.Index(encoded.dictionary.to_pandas()), validate=False)
+
+
+def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers | pd.Categorical]:
+    """The trimmed cells, and either their numbers or, if they are mainly words, those."""
+    if numbers := numerals.read_plain(cells, options):
+        return cells, numbers
+    words = _blanked(pc.utf8_trim_whitespace(cells), numerals.MISSING, options)
+    if numbers := numerals.read_plain(words, options):
+        return words, numbers
+    text = _categorical(words)
+    levels = _blanked(pa.array(text.categories, pa.large_string()), numerals.MISSING_NUMBER, options)
+    numeric = matching(levels, numerals.NUMBER)
+    wordy = ~numeric & np.asarray(levels.is_valid())
+    counts = np.bincount(text.codes[text.codes >= 0], minlength=len(levels))
+    # By cells or by distinct values: many cells of one word, such as "unknown", do not make it text.
+    if not numeric.any() or (counts[numeric].sum() < counts[wordy].sum() and numeric.sum() < wordy.sum()):
+        return words, text
+    cells = _blanked(words, numerals.MISSING_NUMBER, options)
+    return cells, numerals.read_plain(cells, options) or numerals.read_any(cells, options)
+
+
+def _is_calendar(name: str, values: np.ndarray) -> bool:
+    """Dates written as 20240131, or as a spreadsheet's day numbers in a column that says so."""
+    if re.search(r"(?<![a-z])date(?![a-z])", name, re.IGNORECASE) and ((values > 2e4) & (values < 6e4)).all():
+        return True
+    if not ((values > 19_000_000) & (values < 21_000_000) & (values % 1 == 0)).all():
+        return False
+    month, day = values // 100 % 100, values % 100
+    return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
+
+
+def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bool = False) -> Column:
+    """`first` marks a nameless first column, where R and pandas put row names."""
+    for token in filter(is_number, options.missing):  # -200 also stands for -200.0
+        gap = numerals.read_any(pa.array([token]), ReadOptions(thousands="")).values[0]
+        values = np.where(values == gap, np.nan, values)
+    gaps = np.isnan(values)
+    present = values[~gaps] if gaps.any() else values
+    kind: Kind = "numbers"
+    if present.size == 0:
+        kind = "nothing"
+    elif first or _INDEX.fullmatch(name) or _COUNTER.fullmatch(name):
+        counts = (present == np.round(present)).all()
+        if counts and (not _COUNTER.fullmatch(name) or pd.Index(present).is_unique):
+            kind = "row names"
+    elif _is_calendar(name, present[:1]) and _is_calendar(name, present):
+        kind = "dates"
+    return Column(kind, values)
+
+
+def _text_column(name: str, text: pd.Categorical, table: Table, first: bool) -> Column:
+    levels, rows = len(text.categories), int((text.codes >= 0).sum())
+    sample = [level for level in text.categories[:200] if len(level) < 100]
+    if first or _INDEX.fullmatch(name):
+        return Column("row names" if levels == rows or not first else "categories", text=text)
+    if 2 * sum(_DATE.fullmatch(level) is not None for level in sample) > len(sample):
+        return Column("dates", text=text)
+    free = levels == rows > 2 or levels > min(max(10, rows / 2), MOST_LEVELS)
+    column = Column("free text" if free else "categories", text=text)
+    units = [found[1] for found in map(_MEASURE.fullmatch, sample) if found]
+    if len(units) > max(2, len(sample) / 2) and len(set(units)) == 1:
+        row = int((text.codes >= 0).argmax())
+        column.problem = (
+            f"{table.where(row)}: column {quoted(name)} holds numbers with a unit, such as "
+            f"{quoted(text[row])}. Move the unit to the header, or pass {_ways_out(name)}."
+        )
+    return column
+
+
+def _ways_out(name: str) -> str:
+    return f"--categorical {quoted(name)} if it holds categories, or --exclude {quoted(name)}"
+
+
+def _stray(name: str, cells: Cells, strays: np.ndarray, table: Table) -> str:
+    cell = cells[int(strays[0])].as_py()
+    others = f" (nor are {len(strays) - 1:,} more of its cells)" if len(strays) > 1 else ""
+    start = f"{table.where(strays[0])}: {quoted(cell)} in column {quoted(name)} is not a number"
+    if is_number(cell):
+        return f"{start} in the column's style{others}. Correct it, or set --decimal and --thousands."
+    above = " If the table starts lower down, pass --skip." if strays[0] < 20 and len(strays) < 3 else ""
+    return (
+        f"{start}{others}. Correct it, or pass --missing {quoted(cell)} if it marks a gap, "
+        f"{_ways_out(name)}.{above}"
+    )
+
+
+def _ambiguity(name: str, cell: str, row: int, table: Table) -> str:
+    mark = "," if "," in cell else "."
+    reason = ", since the file has decimal commas elsewhere" if "," in table.marks and mark == "." else ""
+    return (
+        f"{table.where(row)}: {quoted(cell)} in column {quoted(name)} is ambiguous{reason}. Pass "
+        f"--thousands {_MARK_NAMES[mark]} if it means {cell.replace(mark, '')}, or --thousands none if its "
+        f"{_MARK_NAMES[mark]} is a decimal mark (--decimal sets one mark for the whole file)."
+    )
+
+
+def _note_styles(table: Table, read: dict[int, tuple[Cells, Numbers]]) -> None:
+    styles: dict[str, list[str]] = {}
+    for position, (cells, numbers) in read.items():
+        found = []
+        if numbers.decimal == "," and (numbers.proven or numbers.doubt is not None):
+            found.append("The comma is the decimal mark in {} (--decimal).")
+        if not numbers.plain and matching(cells, rf"\d[^\d{numbers.decimal}eEdD+-]\d{{3}}").any():
+            found.append("Thousands separators were removed in {} (--thousands).")
+        if numbers.sign == "%":
+            found.append("Percentages in {} were read as fractions, so 5% is 0.05.")
+        elif numbers.sign:
+            found.append("The currency sign was removed in {}.")
+        for style in found if table.columns[position].problem is None else ():
+            styles.setdefault(style, []).append(table.names[position])
+    table.notes += [style.format(listing(names)) for style, names in styles.items()]
+
+
+def fill_columns(
+    table: Table, texts: dict[int, Cells], options: ReadOptions, sep: str | None, nameless_first: bool = False
+) -> dict[int, np.ndarray]:
+    """Type the columns at these positions of `table`. Returns the rows of each one's stray cells."""
+    read: dict[int, tuple[Cells, Numbers]] = {}
+    for position, raw in texts.items():
+        cells, content = _read(raw, options)
+        if isinstance(content, Numbers):
+            read[position] = cells, content
+        else:
+            first = nameless_first and position == 0
+            table.columns[position] = _text_column(table.names[position], content, table, first)
+    doubts = {
+        at: cells[found.doubt].as_py() for at, (cells, found) in read.items() if found.doubt is not None
+    }
+    if sep is not None:  # a typed source's own numbers say nothing of how its text was typed
+        table.marks |= {numbers.decimal for _, numbers in read.values() if numbers.proven}
+    marks = table.marks | {"?" for cell in doubts.values() if "," in cell}
+    faults = {}
+    for position, (cells, numbers) in read.items():
+        name, problem = table.names[position], None
+        if position in doubts and options.decimal is None and options.thousands is None:
+            decimal = numerals.settle(cells, doubts[position], marks, sep)
+            if decimal is None:
+                problem = _ambiguity(name, doubts[position], numbers.doubt or 0, table)
+            elif decimal != numbers.decimal:
+                numbers = numerals.read_any(cells, replace(options, decimal=decimal))
+                read[position] = cells, numbers
+        if not numbers.plain:
+            strays = np.flatnonzero(np.isnan(numbers.values) & np.asarray(cells.is_valid()))
+            if strays.size:
+                problem, faults[position] = _stray(name, cells, strays, table), strays
+        column = number_column(name, numbers.values, options, nameless_first and position == 0)
+        column.whole = not matching(cells[:200], f"[{numbers.decimal}eE]").any()
+        if problem:
+            column = Column("numbers", text=_categorical(cells), problem=problem)
+        table.columns[position] = column
+    _note_styles(table, read)
+    return faults

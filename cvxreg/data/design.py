@@ -1,0 +1,267 @@
+"""From a table to X and y: which columns are used, which rows, and the same again for new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvxreg.data.features import Features, find_levels, gaps, numbers
+from cvxreg.data.frames import from_frame
+from cvxreg.data.options import ReadOptions
+from cvxreg.data.reading import read
+from cvxreg.data.table import Table, counted, listing, quoted
+from cvxreg.errors import InputError
+from cvxreg.files import StrPath
+
+Name = str | int  # a column's name, or its position from 1
+
+_DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The rows that a fit uses, and how they were made."""
+
+    X: Any  # a C-ordered float64 array, or CSR
+    y: np.ndarray
+    weights: np.ndarray | None
+    feature_names: list[str]
+    target_name: str
+    lines: np.ndarray  # each row's line in the file, or its row from 1 in a sheet or a frame
+    notes: list[str]
+    _features: Features = field(repr=False)
+    _table: Table = field(repr=False)  # without its data
+    _answers: tuple[str, ...] = field(repr=False)  # the target and weights, which new rows need not have
+    _options: ReadOptions = field(repr=False)
+
+    def encode(
+        self, new: StrPath | pd.DataFrame, options: ReadOptions | None = None
+    ) -> tuple[Any, np.ndarray]:
+        """X for the complete rows of `new`, and a mask over all its rows that says which those are.
+
+        Without `options`, cells are read as the fitted file's were, and the layout is worked out afresh.
+        """
+        options = options or _cell_options(self._options)
+        table = from_frame(new, options) if isinstance(new, pd.DataFrame) else read(new, options, self._table)
+        positions, features = self._match(table), self._features
+        categorical = {
+            at for at, name in zip(positions, features.columns, strict=True) if name in features.levels
+        }
+        complete = _complete(len(table.lines), list(gaps(table, positions, categorical).values()))
+        return features.matrix(table, positions, complete), complete
+
+    def _match(self, table: Table) -> list[int]:
+        """Where a new table has each feature."""
+        wanted, fitted = self._features.columns, self._table
+        if table.headed:
+            found = [table.named(name) for name in wanted]
+            absent = [name for name, position in zip(wanted, found, strict=True) if position is None]
+            if not absent:
+                return [position for position in found if position is not None]
+            if fitted.headed or table.libsvm:
+                raise InputError(
+                    f"{table.source} lacks {listing(absent)}. Its columns are {listing(table.names)}."
+                )
+        used = set(wanted)
+        layouts = [
+            fitted.names,
+            [name for name in fitted.names if name not in self._answers[:1]],
+            [name for name in fitted.names if name not in self._answers],
+            [name for name in fitted.names if name in used],
+        ]
+        for names in layouts:
+            # An empty column was dropped, so those after it may have moved.
+            steady = table.blank_columns in ((), fitted.blank_columns) or names is fitted.names
+            if len(names) == len(table.names) and used <= set(names) and steady:
+                places = {name: position for position, name in enumerate(names)}
+                return [places[name] for name in wanted]
+        raise InputError(
+            f"{table.source} has {counted(len(table.names), 'filled column')} and no names to match them by. "
+            f"Give it a header, or these columns in this order: {listing(layouts[-1])}."
+        )
+
+
+def _cell_options(options: ReadOptions) -> ReadOptions:
+    """The options that say how values are spelled, which a second file shares, unlike its layout."""
+    shared = ("decimal", "thousands", "encoding", "missing", "not_missing")
+    return ReadOptions(**{name: getattr(options, name) for name in shared})
+
+
+def _complete(count: int, missing: list[np.ndarray]) -> np.ndarray:
+    complete = np.ones(count, bool)
+    for rows in missing:
+        complete &= ~rows
+    return complete
+
+
+def _default_features(table: Table, taken: set[int], forced: set[int], notes: list[str]) -> list[int]:
+    unfit: dict[str, list[str]] = {}
+    for position, column in enumerate(table.columns):
+        usable = column.kind in ("numbers", "categories") or column.problem or position in forced
+        if position not in taken and not usable:
+            unfit.setdefault(column.kind, []).append(table.names[position])
+            taken = taken | {position}
+    for kind, names in unfit.items():
+        verb = "holds" if len(names) == 1 else "hold"
+        notes.append(f"Left out {listing(names)}, which {verb} {kind} (--features).")
+    return [position for position in range(len(table.names)) if position not in taken]
+
+
+def _named_features(table: Table, names: Sequence[Name], answers: list[int], forced: set[int]) -> list[int]:
+    positions = list(dict.fromkeys(table.find(name) for name in names))
+    for position in positions:
+        name, column = quoted(table.names[position]), table.column(position)
+        if position in answers[:1]:
+            raise InputError(f"{name} is the target, so it cannot be a feature too.")
+        if column.kind == "dates" and column.numbers is None and position not in forced:
+            raise InputError(
+                f"{table.source}: {name} holds dates. Give them as numbers, such as days from the start, "
+                f"or pass --categorical {name} for an indicator of each."
+            )
+    return positions
+
+
+def _target(table: Table, target: Name | None, own_file: bool) -> int:
+    if target is not None:
+        return table.find(target)
+    candidates = [at for at, column in enumerate(table.columns) if column.kind != "row names"]
+    if table.libsvm or (own_file and len(table.names) == 1):
+        return 0
+    if own_file and len(candidates) == 1:
+        return candidates[0]
+    hint = " If it is one column with decimal commas, pass --decimal comma." * (own_file and not table.headed)
+    raise InputError(f"Name the target with --target: {table.source} has {listing(table.names, 30)}.{hint}")
+
+
+def _check_paired(table: Table, targets: Table) -> None:
+    if len(targets.lines) != len(table.lines):
+        raise InputError(
+            f"{table.source} has {counted(len(table.lines), 'row')} but {targets.source} has "
+            f"{len(targets.lines):,}. Blank lines are skipped, so write a missing value as NA."
+        )
+    if table.blank_rows and targets.blank_rows and table.blank_rows != targets.blank_rows:
+        raise InputError(
+            f"{table.source} and {targets.source} have blank rows in different places, so their rows may not "
+            "pair up. Remove them, or write a missing value as NA."
+        )
+
+
+def _build(
+    table: Table,
+    targets: Table,
+    target: Name | None,
+    features: Sequence[Name],
+    weights: Name | None,
+    options: ReadOptions,
+) -> Design:
+    notes, apart = list(table.notes), targets is not table
+    if apart:
+        _check_paired(table, targets)
+        notes += [
+            f"In {targets.source}: {note}"
+            for note in targets.notes
+            if note not in table.notes and targets.headed
+        ]
+    at = _target(targets, target, apart)
+    target_name = targets.names[at] if targets.headed or not apart else "y"
+    given = {target_name: numbers(targets, at, "the target")}
+    # A file of features may hold its own copy of the target, and a LIBSVM file always does.
+    own = at if not apart else 0 if table.libsvm else table.named(target_name) if targets.headed else None
+    answers = [] if own is None else [own]
+    y, w = given[target_name], None
+    forced = {table.find(name) for name in options.categorical}
+    features = [features] if isinstance(features, str | int) else list(features)
+    positions = _named_features(table, features, answers, forced)
+    if weights is not None:
+        answers.append(table.find(weights))
+        w = given[table.names[answers[-1]]] = numbers(table, answers[-1], "the weights")
+        if (w < 0).any():
+            raise InputError(f"{table.where(int((w < 0).argmax()))}: the weight is negative.")
+    if not features:
+        excluded = {table.find(name) for name in options.exclude}
+        positions = _default_features(table, {*answers, *excluded}, forced, notes)
+    wordy = {
+        position
+        for position, column in enumerate(table.columns)
+        if column.kind == "categories" or column.text is not None
+        if not column.problem
+    }
+    categorical = (forced | wordy).intersection(positions)
+    # One word throughout says nothing, so its gaps should cost no rows.
+    constant = {at for at in wordy if len(getattr(table.columns[at].text, "categories", "..")) == 1}
+
+    missing = {name: np.isnan(values) for name, values in given.items()}
+    missing |= {
+        table.names[position]: rows
+        for position, rows in gaps(table, positions, categorical).items()
+        if position not in constant
+    }
+    rows = _complete(len(y), list(missing.values()))
+    causes = listing(
+        (f"{quoted(name)} in {m.sum():,}" for name, m in missing.items() if m.any()), quote=False
+    )
+    if not rows.any():
+        raise InputError(f"No row of {table.source} is complete. Missing: {causes}. Choose with --features.")
+    if not rows.all():
+        notes.append(
+            f"Left out {(~rows).sum():,} of {len(rows):,} rows for missing values: {causes} "
+            f"({table.unit}{'s' * int((~rows).sum() > 1)} {listing(table.lines[~rows], 5, quote=False)})."
+        )
+
+    levels = {}
+    for position in sorted(categorical):
+        name = table.names[position]
+        found = levels[name] = find_levels(table, position, rows, position in forced, notes)
+        if len(found) > 1:
+            indicators = counted(len(found) - 1, "indicator column")
+            notes.append(f"{quoted(name)} became {indicators}, with {quoted(found[0])} as the baseline.")
+        else:
+            notes.append(f"Left out {quoted(name)}, which is always {quoted(found[0])}.")
+            positions.remove(position)
+            del levels[name]
+    if not positions:
+        raise InputError(" ".join([f"{table.source} has no column to use as a feature.", *notes]))
+    coding = Features.of(table, positions, levels)
+    return Design(
+        coding.matrix(table, positions, rows),
+        y[rows],
+        None if w is None else w[rows],
+        coding.names,
+        target_name,
+        table.lines[rows],
+        notes,
+        coding,
+        replace(table, columns=[], matrix=None, lines=table.lines[:0]),
+        tuple(table.names[position] for position in answers),
+        options,
+    )
+
+
+def load(
+    path: StrPath,
+    target: Name | None = None,
+    features: Sequence[Name] = (),
+    target_file: StrPath | None = None,
+    weights: Name | None = None,
+    options: ReadOptions = _DEFAULTS,
+) -> Design:
+    """X and y from a file. With `target_file`, `target` names a column of that file if it has several."""
+    if str(path) == str(target_file) == "-":
+        raise InputError("Standard input can hold the features or the target, but not both.")
+    table = read(path, options)
+    targets = table if target_file is None else read(target_file, _cell_options(options))
+    return _build(table, targets, target, features, weights, options)
+
+
+def design(
+    frame: pd.DataFrame,
+    target: Name | None = None,
+    features: Sequence[Name] = (),
+    weights: Name | None = None,
+    options: ReadOptions = _DEFAULTS,
+) -> Design:
+    """X and y from a DataFrame, by the same rules as from a file."""
+    table = from_frame(frame, options)
+    return _build(table, table, target, features, weights, options)

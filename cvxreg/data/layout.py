@@ -1,0 +1,277 @@
+"""Where the table starts in a file's first rows, and what its columns are called."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cvxreg.data.numerals import MISSING, MISSING_NUMBER, is_number
+from cvxreg.data.options import ReadOptions
+from cvxreg.data.table import check_width, counted, quoted, tidy
+from cvxreg.errors import InputError
+
+SAMPLE_ROWS = 500
+ALIGNED = "  "  # as a separator: two spaces or more, between cells that may hold single ones
+FILLER = r"^(?:[\s,;\x1a]*|[-=_+:| ]{3,})$"  # a blank cell, a spreadsheet's leftovers, or a ruled line
+
+_GAPS = {*MISSING, *MISSING_NUMBER}
+_FILLER = re.compile(FILLER)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?|-|%|[$€£]|°.?|deg ?[CF]?|[kmcµunMG]?(?:m|g|s|l|L|W|Wh|V|A|N|Pa|Hz|J|mol)[23²³]?"
+    r"|K|h|min|days?|years?|yrs?|ft2?|sq ?ft|in|lbs?|mph|ppm|dB|USD|EUR|GBP|count|\S{1,4}/\S{1,4}"
+)
+
+
+@dataclass
+class Row:
+    line: int
+    cells: list[str]  # trimmed
+    raw: str = ""
+    gaps: tuple[str, ...] = ()  # the user's own marks for a missing value
+
+    @cached_property
+    def shape(self) -> str:
+        """A letter for each cell: n for a number, t for text and - for a gap."""
+        return "".join(
+            "-" if cell in _GAPS or cell in self.gaps else "n" if is_number(cell) else "t"
+            for cell in self.cells
+        )
+
+    @cached_property
+    def filled(self) -> list[int]:
+        return [at for at, cell in enumerate(self.cells) if not _FILLER.match(cell)]
+
+    @property
+    def reach(self) -> int:
+        """The number of cells up to the last filled one."""
+        return self.filled[-1] + 1 if self.filled else 0
+
+    def count(self, letter: str, among: list[int]) -> int:
+        return sum(self.shape[at : at + 1] == letter for at in among)
+
+    def __str__(self) -> str:
+        return quoted(self.raw.strip() or ", ".join(self.cells[: self.reach]))
+
+
+@dataclass
+class Layout:
+    width: int
+    numeric: list[int]  # the columns that hold numbers in the sample
+    start: int  # the line on which the data may begin
+    names: list[str] | None = None
+    header: Row | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def is_comment(row: Row, options: ReadOptions) -> bool:
+    """Whether it is one for certain. A row that starts with #1 or #N/A may be data."""
+    first = row.cells[0] if row.cells and not row.raw.startswith('"') else ""
+    if options.comment is not None:
+        return bool(options.comment) and first.startswith(options.comment)
+    return bool(re.match(r"(?:#+|%+|//)(?:\s|$)", first))
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The number of cells in the data rows, which count for more than prose with a number in it."""
+    votes: Counter[int] = Counter()
+    for row in rows:
+        numbers = row.shape.count("n")
+        votes[len(row.cells)] += (numbers / max(1, numbers + row.shape.count("t"))) ** 2 + 1e-6  # type: ignore[assignment]
+    return max(votes, key=lambda width: (round(votes[width], 9), width))
+
+
+def _numeric_columns(rows: list[Row]) -> list[int]:
+    votes = Counter(row.shape for row in rows)
+    usual = max(votes, key=lambda shape: votes[shape] * shape.count("n") / len(shape))
+    cells = ("".join(column) for column in zip(*(row.shape for row in rows), strict=True))
+    return [
+        at
+        for at, column in enumerate(cells)
+        if usual[at] == "n" or ("n" in column and column.count("n") >= column.count("t"))
+    ]
+
+
+class _Search:
+    """The data rows are found first, since they are the regular part; the header is what stands above."""
+
+    def __init__(self, rows: list[Row], options: ReadOptions, sep: str | None, place: str) -> None:
+        self.options, self.sep, self.place = options, sep, place
+        self.all = [row for row in rows if row.filled]
+        self.rows = [row for row in self.all if not is_comment(row, options)]
+        if not self.rows:
+            raise InputError(f"{place.rpartition(',')[0]} has no data.")
+        self.width = usual_width(self.rows)
+        self.regular = [row for row in self.rows if len(row.cells) == self.width]
+        self.numeric = _numeric_columns(self.regular)
+        self.used = sorted({at for row in self.regular[len(self.regular) // 2 :] for at in row.filled})
+
+    def ambiguous(self, row: Row, why: str, remedy: str) -> InputError:
+        return InputError(f"{self.place} {row.line}: {row} {why}. {remedy}")
+
+    def is_title(self, row: Row) -> bool:
+        return len(row.filled) == 1 and len(self.used) > 1 and row.filled[0] <= self.used[0]
+
+    def may_be_data(self, row: Row) -> bool:
+        numbers, words = row.count("n", self.numeric), row.count("t", self.numeric)
+        if len(row.cells) != self.width:
+            return row.shape.count("n") >= max(1, row.shape.count("t") - (self.width - len(self.numeric)))
+        return numbers > 0 or (words == 0 and not (self.is_title(row) and "t" in row.shape))
+
+    def first_data(self) -> int:
+        """The index of the first clean data row, or of the doubtful rows that lead up to it."""
+        if not self.numeric:
+            return self.rows.index(self.regular[0]) + 1
+        scores = [
+            (
+                len(row.cells) == self.width,
+                not row.count("t", self.numeric),
+                2 * row.count("n", self.numeric) > len(self.numeric),
+            )
+            for row in self.rows
+        ]
+        first = scores.index(max(scores))
+        while first > 0 and self.may_be_data(self.rows[first - 1]):
+            first -= 1
+        return first
+
+    def names(self, row: Row) -> list[str] | None:
+        """The row as names for the data's columns, if it has one for each."""
+        cells = row.cells
+        if self.sep in (" ", ALIGNED) and len(cells) > self.width:
+            aligned = re.split(r"\s{2,}|\t", row.raw.strip())
+            labelled = cells[0].endswith(":") or cells[0] in ("#", "%", "//")
+            cells = cells[1:] if labelled else aligned
+            return cells if len(cells) == self.width else None
+        if self.is_title(row):
+            return None
+        if row.reach > self.width and not any(
+            o.line > row.line and len(o.cells) >= row.reach for o in self.rows
+        ):
+            return None  # a name with the separator in it would put the later names on the wrong columns
+        if len(cells) >= self.width or row.reach > self.used[-1]:
+            return cells[: max(self.width, row.reach)]
+        return None
+
+    def short_header(self, row: Row, data: list[Row]) -> bool:
+        """R leaves out the name of its column of row names."""
+        if len(row.cells) != self.width - 1 or not data:
+            return False
+        labels = [other.cells[0] for other in data if len(other.cells) == self.width]
+        if len(set(labels)) < len(labels) or not labels:
+            return False
+        if all(other.raw.startswith('"') for other in (row, *data)):
+            return True
+        # With commas, unquoted decimal commas would look the same.
+        counts = self.sep != "," and all(label.isdecimal() and len(label) < 10 for label in labels)
+        rising = counts and labels == sorted(labels, key=int) and int(labels[0]) <= 1
+        return self.width > 2 and (rising or 0 not in self.numeric)
+
+    def numbers_as_names(self, row: Row, data: list[Row]) -> bool:
+        """Whether a top row that has numbers in it is a header all the same, as in `country,2015,2016`."""
+        places = [at for at in self.numeric if row.shape[at : at + 1] == "n"]
+        words = row.count("t", self.numeric)
+        data = [other for other in data if len(other.cells) == self.width]
+        if len(row.cells) != self.width or not places or not data:
+            return False
+        labels, below = [row.cells[at] for at in places], [other.cells[at] for other in data for at in places]
+        year = re.compile(r"(?:19|20)\d\d").fullmatch
+        if all(map(year, labels)) and (words or 2 * sum(map(bool, map(year, below))) < len(below)):
+            if words or (labels == sorted(set(labels)) and not any(map(year, below))):
+                return True
+            unsure = len(labels) > 1
+        elif words >= 2 * len(places):
+            return True
+        else:
+            steps = {*np.diff([int(label) for label in labels if label.isdecimal() and len(label) < 10])}
+            even = all(map(str.isdecimal, labels)) and len(steps) == 1 and min(steps) > 0
+            counting = even and steps == {1} and labels[0] == "0"
+            if counting and row.cells[0] == "":  # pandas' own header, above its index
+                return True
+            unlike = not any(map(str.isdecimal, below))
+            unsure = (
+                words > 0
+                or (even and (counting or len(labels) > 3) and unlike)
+                or (counting and len(labels) > 3)
+            )
+        if unsure:
+            raise self.ambiguous(row, "could be the header or a row of data", "Pass --header or --no-header.")
+        return False
+
+    def rival(self, upper: Row, lower: Row) -> bool:
+        """Whether the upper of two rows of words is the header, and not a title that happens to fit."""
+        if len(upper.cells) != self.width or upper.filled != self.used or "n" in upper.shape:
+            return False
+        if self.is_units(lower):
+            return True
+        prose = f"{self.sep} " in upper.raw and f"{self.sep} " not in lower.raw
+        spaced = len(self.used) < 3 and any(" " in cell for cell in upper.cells)
+        labelled = any(cell.endswith(":") for cell in upper.cells) or upper.cells[0].startswith("#")
+        return upper.line + 1 == lower.line and not (
+            self.sep in (" ", ALIGNED) or prose or spaced or labelled
+        )
+
+    def is_units(self, row: Row) -> bool:
+        units = [cell for cell in row.cells if _UNIT.fullmatch(cell)]
+        return "n" not in row.shape and 2 * len(units) > len(row.filled)
+
+    def header(self, first: int) -> tuple[Row | None, list[str] | None]:
+        above, data = self.rows[:first], self.rows[first:]
+        nearest = above[-1] if above else None
+        if nearest and self.short_header(nearest, data):
+            return nearest, ["", *nearest.cells]
+        while len(above) > 1 and self.is_title(above[-1]):  # perhaps a section's name, under the header
+            above.pop()
+        if above and (names := self.names(above[-1])) and (above[-1] is nearest or len(names) == self.width):
+            if len(above) > 1 and self.rival(above[-2], above[-1]):
+                return above[-2], above[-2].cells
+            return above[-1], names
+        if data and (self.options.header or self.numbers_as_names(data[0], data[1:])):
+            return data[0], data[0].cells
+        if nearest and data and not self.is_title(nearest) and nearest.line + 1 == data[0].line:
+            raise self.ambiguous(
+                nearest,
+                f"has {counted(len(nearest.cells), 'field')}, but the rows under it have {self.width}",
+                "If it is the header, give each column one name, and quote any name or number that holds the "
+                "separator (--sep sets it). If it is a title, pass --no-header.",
+            )
+        # NumPy and gnuplot write the header as a comment.
+        for row in [row for row in self.all if data and row.line == data[0].line - 1]:
+            if is_comment(row, self.options) and "n" not in row.shape and (names := self.names(row)):
+                names = [names[0].lstrip("#%/ "), *names[1:]]
+                if len(names) == self.width and all(names):
+                    return row, names
+        return None, None
+
+
+def locate(rows: list[Row], options: ReadOptions, sep: str | None, place: str) -> Layout:
+    """Find the header and the start of the data. `place` is as in "a.csv, line"."""
+    search = _Search(rows, options, sep, place)
+    first = search.first_data()
+    if options.skip is not None:  # the table starts here, whatever it looks like
+        first = min(first, 1)
+    header, names = (None, None) if options.header is False else search.header(first)
+    if header:
+        start = header.line + 1 + header.raw.count("\n")
+    else:
+        if options.skip is not None or not search.numeric or (first and search.names(search.rows[first - 1])):
+            first = max(first - 1, 0)  # a row that fits is data, since we were told that it is no header
+        start = search.rows[min(first, len(search.rows) - 1)].line
+    width = max(search.width, len(names or ()))
+    check_width(width, place.rpartition(",")[0])
+    layout = Layout(width, search.numeric, start, header=header)
+    unit = place.rpartition(" ")[2]
+    if skipped := [row for row in search.all if row.line < (header.line if header else start)]:
+        layout.notes.append(
+            f"Skipped {counted(len(skipped), unit)} above the table, from {skipped[0]} (--skip)."
+        )
+    if names is None:
+        layout.notes.append("There is no header row, so the columns are named x1, x2 and so on (--header).")
+        return layout
+    layout.names = ["" if _FILLER.match(name) else tidy(name) for name in names] + [""] * (width - len(names))
+    below = next((row for row in search.rows if row.line >= start), None)
+    if below and search.is_units(below) and below.count("t", search.numeric) > 1:
+        layout.start = below.line + 1
+        layout.notes.append(f"Skipped {unit} {below.line}, {below}, which gives the units.")
+    return layout

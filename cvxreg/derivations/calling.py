@@ -1,0 +1,118 @@
+"""Calling a user's plain functions: arguments filled by name, errors shown at the user's own line."""
+
+import inspect
+import linecache
+import sys
+import sysconfig
+import traceback
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from cvxreg.errors import InputError
+
+Function = Callable[..., Any]
+Arguments = dict[str, Any]
+
+_LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+
+
+class UserCodeError(InputError):
+    """An exception in the user's code, told by their file and line and none of our frames."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.original = error
+        frames = traceback.extract_tb(error.__traceback__)
+        places = [(frame.filename, frame.lineno) for frame in frames if is_users(frame.filename)]
+        message = str(error)
+        if isinstance(error, SyntaxError) and error.filename:
+            places, message = [(error.filename, error.lineno)], error.msg
+        lines = [f"{type(error).__name__}: {message}"]
+        if places:
+            file, number = places[-1]
+            source = linecache.getline(file, number or 0).strip()
+            lines[:0] = [f"{file}, line {number}:", *([f"    {source}"] if source else [])]
+        super().__init__("\n".join(lines))
+
+
+def is_users(file: str) -> bool:
+    return not file.startswith((*_LIBRARIES, "<frozen"))
+
+
+def title(function: Function) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def signature(function: Function) -> dict[str, Any]:
+    """Each argument that we may fill, with its default. Keyword-only ones with defaults are left alone."""
+    if not callable(function):
+        raise InputError(
+            f"Expected a function whose arguments are filled by name, not a {type(function).__name__}. "
+            "It is called again for each instance."
+        )
+    return {
+        name: argument.default
+        for name, argument in inspect.signature(function).parameters.items()
+        if argument.kind is argument.POSITIONAL_OR_KEYWORD
+        or (argument.kind is argument.KEYWORD_ONLY and argument.default is argument.empty)
+    }
+
+
+def required(function: Function) -> list[str]:
+    return [name for name, default in signature(function).items() if default is inspect.Parameter.empty]
+
+
+def call(function: Function, values: Mapping[str, Any], *positional: Any) -> Any:
+    return call_with_locals(function, values, *positional)[0]
+
+
+def call_with_locals(
+    function: Function, values: Mapping[str, Any], *positional: Any
+) -> tuple[Any, Arguments]:
+    """The result and the function's local variables, which name what the user left unnamed."""
+    names = list(signature(function))[len(positional) :]
+    if missing := [name for name in required(function) if name in names and name not in values]:
+        raise InputError(
+            f"{title(function)}() takes {missing[0]!r}, which nothing supplies. "
+            f"The names available are: {', '.join(values)}."
+        )
+    # Copies, because an update written in place must not change the instance.
+    passed = {name: _copy(values[name]) for name in names if name in values}
+    positional = tuple(map(_copy, positional))
+    frames: list[FrameType] = []
+    debugger = sys.gettrace()
+
+    def catch_frame(frame: FrameType, event: str, argument: Any) -> Any:
+        frames.append(frame)
+        sys.settrace(debugger)
+        return debugger(frame, event, argument) if debugger else None
+
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        sys.settrace(catch_frame)
+        try:
+            result = function(*positional, **passed)
+        except Exception as error:
+            raise UserCodeError(error) from None
+        finally:
+            sys.settrace(debugger)
+    return result, dict(frames[0].f_locals) if frames else {}
+
+
+def numbers(result: Any, source: str) -> np.ndarray:
+    """What a user's formula returned, as floats. It may be written with CVXPY's atoms."""
+    result = getattr(result, "value", result)
+    try:
+        if result is None:
+            raise TypeError
+        return np.asarray(result.toarray() if hasattr(result, "toarray") else result, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{source} must return numbers, not {type(result).__name__}.") from None
+
+
+def _copy(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray) else value

@@ -1,0 +1,152 @@
+"""An optimisation problem as its author stated it, with a name for every variable and constraint."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
+from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.quad_form import QuadForm
+
+from cvxreg.derivations.calling import Arguments, Function, call_with_locals, title
+from cvxreg.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    sense: int  # 1 to minimise, −1 to maximise
+    objective: cp.Expression
+    constraints: dict[str, cp.Constraint]  # by multiplier; "#2" for a second constraint that has no name
+    variables: dict[str, cp.Variable]
+    scope: Arguments = field(default_factory=dict)  # the locals of the function that stated it
+
+    @classmethod
+    def of(cls, stated: Any, scope: Arguments | None = None, source: str = "A statement") -> Statement:
+        """From a Problem, an objective, or an objective and its constraints in a dict or a list."""
+        scope = scope or {}
+        objective, listed = stated if isinstance(stated, tuple | list) and len(stated) == 2 else (stated, [])
+        if isinstance(stated, cp.Problem):
+            objective, listed = stated.objective, stated.constraints
+        if not isinstance(objective, cp.Minimize | cp.Maximize):
+            raise InputError(
+                f"{source} must return a cp.Problem, or cp.Minimize(…) or cp.Maximize(…) and a dict of "
+                f"constraints; it returned {type(objective).__name__}."
+            )
+        local_names = {id(value): name for name, value in scope.items()}
+        constraints: dict[str, cp.Constraint] = {}
+        for name, constraint in _flattened(listed):
+            if not isinstance(constraint, cp.Constraint):
+                raise InputError(
+                    f"{source} gave a {type(constraint).__name__} as its constraint "
+                    f"{name or len(constraints) + 1}. A constraint must involve a CVXPY variable."
+                )
+            name = name or getattr(constraint, "label", None) or local_names.get(id(constraint))
+            constraints[_unused(name or f"#{len(constraints) + 1}", constraints)] = constraint
+        variables: dict[str, cp.Variable] = {}
+        for variable in cp.Problem(objective, list(constraints.values())).variables():
+            name = variable.name()
+            if name == f"var{variable.id}":
+                name = local_names.get(id(variable), f"var{len(variables) + 1}")
+            variables[_unused(name, variables)] = variable
+        return cls(
+            1 if isinstance(objective, cp.Minimize) else -1, objective.expr, constraints, variables, scope
+        )
+
+    def problem(self) -> cp.Problem:
+        """The problem to solve, always as a minimisation."""
+        constraints = [rewritten(constraint, _factored) for constraint in self.constraints.values()]
+        return cp.Problem(cp.Minimize(self.sense * rewritten(self.objective, _factored)), constraints)
+
+    def terms(self) -> list[cp.Expression]:
+        return summands(self.objective)
+
+    def nonconvex(self) -> cp.Expression | cp.Constraint | cp.Variable | None:
+        """The first integer variable, term or constraint that stops this being a convex problem."""
+        for variable in self.variables.values():
+            if variable.attributes["integer"] or variable.attributes["boolean"]:
+                return variable
+        parts = [(term, cp.Minimize(self.sense * term)) for term in self.terms()]
+        for part, whole in [*parts, *((constraint, constraint) for constraint in self.constraints.values())]:
+            try:
+                if isinstance(part, cp.FiniteSet) or not rewritten(whole, _factored).is_dcp():
+                    return part
+            except _IndefiniteError:
+                return part
+        return None
+
+
+def build(function: Function, arguments: Mapping[str, Any]) -> Statement:
+    return Statement.of(*call_with_locals(function, arguments), source=f"{title(function)}()")
+
+
+def summands(expression: cp.Expression) -> list[cp.Expression]:
+    """The terms of a scalar sum, with signs and constant factors multiplied through."""
+    if isinstance(expression, AddExpression):
+        return [term for argument in expression.args for term in summands(argument)]
+    if isinstance(expression, NegExpression):
+        return [-term for term in summands(expression.args[0])]
+    if isinstance(expression, multiply | DivExpression):
+        left, right = expression.args
+        if right.is_constant():
+            return [expression.copy([term, right]) for term in summands(left)]
+        if left.is_constant() and isinstance(expression, multiply):
+            return [left * term for term in summands(right)]
+    return [expression]
+
+
+def rewritten(node: Any, rule: Callable[[Any], Any]) -> Any:
+    """The tree with `rule` applied from the leaves up. It returns None to keep a node."""
+    arguments = [rewritten(argument, rule) for argument in node.args]
+    if any(new is not old for new, old in zip(arguments, node.args, strict=True)):
+        node = node.copy(arguments)
+    replacement = rule(node)
+    return node if replacement is None else replacement
+
+
+def substituted(node: Any, replacements: Mapping[int, Any]) -> Any:
+    """The tree with variables replaced, by their ids."""
+    return rewritten(node, lambda leaf: replacements.get(leaf.id) if isinstance(leaf, cp.Variable) else None)
+
+
+def dense(value: Any) -> np.ndarray:
+    return np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+
+
+class _IndefiniteError(Exception):
+    pass
+
+
+def _factored(node: Any) -> cp.Expression | None:
+    """xᵀPx as ±‖Lᵀx‖². CVXPY refuses valid kernels for their rounding, and `psd_wrap` checks nothing."""
+    if not isinstance(node, QuadForm) or node.is_constant() or not node.args[1].is_constant():
+        return None
+    x, P = node.args[0], dense(node.args[1].value)
+    values, vectors = np.linalg.eigh((P + P.conj().T) / 2)
+    largest = np.abs(values).max()
+    sign = 1 if values[-1] >= -values[0] else -1
+    if (sign * values).min() < -1e-10 * largest:
+        raise _IndefiniteError
+    kept = sign * values >= np.finfo(float).eps * largest
+    factor = vectors[:, kept] * np.sqrt(sign * values[kept])
+    return sign * cp.sum_squares(factor.conj().T @ cp.vec(x, order="F"))
+
+
+def _flattened(listed: Any, name: str | None = None) -> Iterator[tuple[str | None, Any]]:
+    if isinstance(listed, Mapping):
+        for key, entry in listed.items():
+            yield from _flattened(entry, str(key))
+    elif isinstance(listed, list | tuple):
+        for entry in listed:
+            yield from _flattened(entry, name)
+    elif listed is not None:
+        yield name, listed
+
+
+def _unused(name: str, taken: Mapping[str, Any]) -> str:
+    candidates = (name if count == 1 else f"{name}_{count}" for count in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,5 +1,6 @@
 """Long work says how far it is; whoever listens decides how to show it."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,3 +23,16 @@ def listening(listener: Listener | None) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def occasionally(listener: Listener, seconds: float = 1.0, at_once: bool = True) -> Listener:
+    """Pass on at most one message in each `seconds`."""
+    due = time.monotonic() + (0 if at_once else seconds)
+
+    def throttled(message: str) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + seconds
+            listener(message)
+
+    return throttled

@@ -44,6 +44,10 @@ class Dataset:
     def feature_names(self) -> list[str]:
         return list(self.names) if self.names is not None else [f"x{j + 1}" for j in range(self.shape[1])]
 
+    def listed(self, columns: np.ndarray) -> str:
+        """These columns' names, for a message."""
+        return ", ".join(self.feature_names[j] for j in np.sort(columns)[:20]) + ", …" * (len(columns) > 20)
+
     @cached_property
     def weighted(self) -> bool:
         return bool((self.weights != 1).any())
@@ -209,3 +213,9 @@ def dataset(
     if len(rows) < n:
         X, y, weights = X[rows], y[rows], weights[rows]
     return Dataset(X, y, weights, rows, n, centre, names, target, tuple(notes))
+
+
+def from_design(design: Any, notes: Sequence[str] = ()) -> Dataset:
+    """The rows that `cvxreg.data.design` took from a table."""
+    named = {"names": design.feature_names, "target": design.target_name}
+    return dataset(design.X, design.y, design.weights, **named, notes=[*notes, *design.notes])

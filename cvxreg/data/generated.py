@@ -9,14 +9,18 @@ import pandas as pd
 def parabola(seed: int = 0) -> pd.DataFrame:
     """x from −5 to 9 by 0.1, and y = ½x² + 3x + 5 + uniform(0, 10)."""
     x = np.arange(-50, 91) / 10
-    return pd.DataFrame({"x": x, "y": x**2 / 2 + 3 * x + 5 + np.random.default_rng(seed).uniform(0, 10, len(x))})
+    return pd.DataFrame(
+        {"x": x, "y": x**2 / 2 + 3 * x + 5 + np.random.default_rng(seed).uniform(0, 10, len(x))}
+    )
 
 
 def heights(seed: int = 0) -> pd.DataFrame:
     """Fifty children's heights in metres, by age in years."""
     rng = np.random.default_rng(seed)
     age = np.sort(rng.uniform(2, 8, 50))
-    return pd.DataFrame({"age": age.round(2), "height": (0.75 + 0.064 * age + rng.normal(0, 0.04, 50)).round(3)})
+    return pd.DataFrame(
+        {"age": age.round(2), "height": (0.75 + 0.064 * age + rng.normal(0, 0.04, 50)).round(3)}
+    )
 
 
 def houses(seed: int = 0) -> pd.DataFrame:

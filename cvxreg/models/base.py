@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,6 +14,7 @@ import numpy as np
 from cvxreg.arithmetic import Matrix, frozen
 from cvxreg.certificate import Certificate
 from cvxreg.data.dataset import Dataset
+from cvxreg.data.preprocessing import Transform
 from cvxreg.errors import InputError
 from cvxreg.kernels.functions import Kernel
 
@@ -81,6 +82,13 @@ class Predictor:
             return self.kernel.product(X, self.anchors, self.dual_coef) + self.intercept
         return X @ self.coef + self.intercept
 
+    def terms(self, names: Sequence[str], transform: Transform) -> list[tuple[str, float]]:
+        """A linear predictor's intercept and coefficients, in the units before standardising."""
+        if self.coef is None:
+            return []
+        coef, intercept = transform.original(self.coef, self.intercept)
+        return [("(intercept)", intercept), *zip(names, coef.tolist(), strict=True)]
+
 
 @dataclass(frozen=True, eq=False)
 class Answer:
@@ -115,6 +123,10 @@ class Instance(ABC):
     def certify(self, point: Point, tol: float) -> Answer:
         """Complete a point to a predictor, and judge it."""
 
+    def rebuild(self, coef: np.ndarray | None, multipliers: np.ndarray | None, b: float) -> Predictor:
+        """The predictor of a stored answer."""
+        return Predictor(b, coef)
+
     def data_entries(self) -> int:
         return self.data.X.nnz if self.data.is_sparse else self.data.X.size
 
@@ -148,6 +160,8 @@ class Model(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     derivation: ClassVar[Derivation]
+    path: ClassVar[str] = ""  # a parameter whose values can all be solved from one factorisation
+    chain: ClassVar[str] = ""  # a parameter along which each answer is a good start for the next
 
     @abstractmethod
     def bind(self, data: Dataset) -> Instance: ...
@@ -159,6 +173,10 @@ class Model(ABC):
     def statements(self) -> dict[str, Callable[..., Stated]]:
         """The primal and the dual as a report should print them."""
         return {"primal": self.derivation.primal, "dual": self.derivation.dual}
+
+    def remark(self) -> str:
+        """What a reader of those formulas also needs to know."""
+        return ""
 
     @property
     def pairwise(self) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,7 @@ from cvxreg.arithmetic import EPS, SUM_ERROR, correlations, residuals
 from cvxreg.data.dataset import Dataset
 from cvxreg.limits import require_memory
 from cvxreg.progress import announce
-from cvxreg.threads import over_slices, rows_per_slice
+from cvxreg.threads import blas_team, over_slices, rows_per_slice
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,34 @@ class Moments:
     @property
     def gram(self) -> np.ndarray:
         return self._gram[0]
+
+    @cached_property
+    def centred(self) -> Any:
+        """A = √S(X − centre): a matrix, or an operator that leaves sparse X as it is."""
+        X, root, centre = self.data.X, np.sqrt(self.data.weights), self.centre
+        if not self.data.is_sparse:
+            A = X - centre
+            return np.multiply(A, root[:, None], out=A) if self.data.weighted else A
+        from scipy.sparse.linalg import LinearOperator
+
+        return LinearOperator(
+            X.shape,
+            lambda w: root * (X @ w.ravel() - centre @ w.ravel()),
+            lambda u: (root * u.ravel()) @ X - (root @ u.ravel()) * centre,
+            dtype=float,
+        )
+
+    @cached_property
+    def row_gram(self) -> np.ndarray:
+        """AAᵀ, the smaller Gram matrix when features outnumber rows."""
+        require_memory(40 * self.n**2, f"The Gram matrix of {self.n:,} rows", "Use fewer rows.")
+        if not self.data.is_sparse:
+            with blas_team():
+                return self.centred @ self.centred.T
+        X, root = self.data.X, np.sqrt(self.data.weights)
+        overlap = X @ self.centre
+        K = (X @ X.T).toarray() - overlap - (overlap - self.centre @ self.centre)[:, None]
+        return K * np.outer(root, root)
 
     @cached_property
     def norms(self) -> np.ndarray:
@@ -217,6 +246,12 @@ class Moments:
         shares = over_slices(share, self.n, step * -(-self.n // (step * 8)))
         return shares[0] if len(shares) == 1 else _upper(np.vstack(shares))
 
+    def rank(self) -> int:
+        """Of the centred X."""
+        if self.tall:
+            return self.curvature(0.0).T.shape[1] - self.intercept
+        return int(lapack.dpstrf(self.row_gram)[2])
+
     def can_factor(self, lam: float) -> bool:
         return self.tall or self.p <= (8000 if lam == 0 else 2000) or (lam == 0 and self.n * self.p <= 10**8)
 
@@ -278,3 +313,10 @@ class Moments:
 
 def _upper(A: np.ndarray) -> np.ndarray:
     return np.linalg.qr(A, mode="r")
+
+
+def singular_values(G: np.ndarray) -> np.ndarray:
+    """Of A, from AᵀA. Scaling first keeps those of small columns accurate."""
+    scales = np.sqrt(G.diagonal())
+    values, V = np.linalg.eigh(G / np.where(scales > 0, scales, 1) / np.where(scales > 0, scales, 1)[:, None])
+    return svd(V * np.sqrt(np.maximum(values, 0)) * scales[:, None], compute_uv=False)

@@ -45,6 +45,7 @@ def dual(
 class Ridge(LeastSquares):
     name = "ridge"
     title = "Ridge regression"
+    path = "alpha"
     derivation = Derivation(primal, dual, {"r": lambda u: u, "w": lambda X, u, lam: X.T @ u / lam})
 
     alpha: float = parameter(1.0, "The penalty λ.")

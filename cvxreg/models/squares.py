@@ -185,9 +185,7 @@ def _conditions(
 def _dependence(moments: Moments, columns: np.ndarray) -> list[str]:
     if len(columns) == 0:
         return []
-    names = ", ".join(moments.data.feature_names[j] for j in sorted(columns)[:20]) + ", …" * (
-        len(columns) > 20
-    )
+    names = moments.data.listed(columns)
     return [
         f"These columns are constant or linearly dependent, to within rounding: {names}. The dependence is "
         "taken as exact, and w is the minimum-norm solution."

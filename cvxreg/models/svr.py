@@ -17,7 +17,7 @@ from cvxreg.models.base import Derivation, Point, Stated, parameter, require
 from cvxreg.models.tube import KernelModel, Sizes, Tube
 
 
-def primal(X: Any, y: Any, C: Any, epsilon: float, *, squared_norm: Any = None) -> Stated:
+def primal(X: Any, y: Any, C: Any, epsilon: Any, *, squared_norm: Any = None) -> Stated:
     import cvxpy as cp
 
     n, p = X.shape
@@ -48,11 +48,48 @@ def dual(X: Any, y: Any, C: Any, epsilon: float, *, squared_norm: Any = None) ->
     }
 
 
-class EpsilonTube(Tube):
-    structure = "epsilon-tube"
+def conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
+    epsilon, C, Y, rows = point["epsilon"], tube.C, sizes.residual, tube.data.rows
+    found = []
+    for star, mark, signed, sign in (("", "", r, "−"), ("_star", "*", -r, "+")):
+        alpha = point["alpha" + star]
+        xi = point["xi" + star] if "xi" + star in point else np.maximum(signed - epsilon, 0)
+        beta = point["beta" + star] if "beta" + star in point else C - alpha
+        room, A = epsilon + xi - signed, np.maximum(np.minimum(sizes.multiplier, C), alpha)
+        table = (
+            ("primal feasibility: tube", "{r} ≤ ε + ξ{m}", -room, Y),
+            ("primal feasibility: xi", "ξ{m} ≥ 0", -xi, Y),
+            ("dual feasibility: alpha", "α{m} ≥ 0", -alpha, A),
+            ("dual feasibility: beta", "β{m} ≥ 0", -beta, C),
+            ("stationarity: xi", "α{m} + β{m} = C", np.abs(alpha + beta - C), C),
+            ("complementary slackness: alpha", "α{m}(ε + ξ{m} {s} r) = 0", np.abs(alpha * room), A * Y),
+            ("complementary slackness: beta", "β{m}ξ{m} = 0", np.abs(beta * xi), C * Y),
+        )
+        found += [
+            Condition.measure(
+                name + star, formula.format(m=mark, s=sign, r="−r" if star else "r"), *terms, rows
+            )
+            for name, formula, *terms in table
+        ]
+    alpha, alpha_star = point["alpha"], point["alpha_star"]
+    total = np.abs(alpha).sum() + np.abs(alpha_star).sum() + sizes.multiplier
+    found.append(
+        Condition.measure("stationarity: b", "Σ(α − α*) = 0", abs((alpha - alpha_star).sum()), total)
+    )
+    if epsilon > 0:
+        both = epsilon * np.minimum(alpha, alpha_star)
+        size = np.maximum(np.minimum(sizes.multiplier, C), alpha) * Y
+        found.append(Condition.measure("complementary slackness: both sides", "αα* = 0", both, size, rows))
+    return found
 
-    def arguments(self, unit: float, margin: float) -> dict[str, Any]:
-        return {"epsilon": (self.epsilon - margin) / unit}
+
+class EpsilonTube(Tube):
+    def __init__(self, model: SVR, data: Dataset) -> None:
+        super().__init__(model, data, model.epsilon)
+        self.structure = f"epsilon-tube, {'linear' if model.kernel == 'linear' else 'kernel'}"
+
+    def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
+        return {"epsilon": (self.epsilon - margin) / sigma}
 
     def place(self, r: np.ndarray) -> tuple[float, float, float]:
         # The loss is the weighted distance from b to the 2n points r ± ε, less a constant.
@@ -60,40 +97,7 @@ class EpsilonTube(Tube):
         return *self.quantile(edges, 0.5), self.epsilon
 
     def conditions(self, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
-        epsilon, C, Y, rows = point["epsilon"], self.C, sizes.residual, self.data.rows
-        found = []
-        for star, mark, signed, sign in (("", "", r, "−"), ("_star", "*", -r, "+")):
-            alpha = point["alpha" + star]
-            xi = point["xi" + star] if "xi" + star in point else np.maximum(signed - epsilon, 0)
-            beta = point["beta" + star] if "beta" + star in point else C - alpha
-            room, A = epsilon + xi - signed, np.maximum(np.minimum(sizes.multiplier, C), alpha)
-            table = (
-                ("primal feasibility: tube", "{r} ≤ ε + ξ{m}", -room, Y),
-                ("primal feasibility: xi", "ξ{m} ≥ 0", -xi, Y),
-                ("dual feasibility: alpha", "α{m} ≥ 0", -alpha, A),
-                ("dual feasibility: beta", "β{m} ≥ 0", -beta, C),
-                ("stationarity: xi", "α{m} + β{m} = C", np.abs(alpha + beta - C), C),
-                ("complementary slackness: alpha", "α{m}(ε + ξ{m} {s} r) = 0", np.abs(alpha * room), A * Y),
-                ("complementary slackness: beta", "β{m}ξ{m} = 0", np.abs(beta * xi), C * Y),
-            )
-            found += [
-                Condition.measure(
-                    name + star, formula.format(m=mark, s=sign, r="−r" if star else "r"), *terms, rows
-                )
-                for name, formula, *terms in table
-            ]
-        alpha, alpha_star = point["alpha"], point["alpha_star"]
-        total = np.abs(alpha).sum() + np.abs(alpha_star).sum() + sizes.multiplier
-        found.append(
-            Condition.measure("stationarity: b", "Σ(α − α*) = 0", abs((alpha - alpha_star).sum()), total)
-        )
-        if epsilon > 0:
-            both = epsilon * np.minimum(alpha, alpha_star)
-            size = np.maximum(np.minimum(sizes.multiplier, C), alpha) * Y
-            found.append(
-                Condition.measure("complementary slackness: both sides", "αα* = 0", both, size, rows)
-            )
-        return found
+        return conditions(self, point, r, sizes)
 
 
 @dataclass(frozen=True)
@@ -109,4 +113,4 @@ class SVR(KernelModel):
         require("epsilon", self.epsilon, 0)
 
     def bind(self, data: Dataset) -> EpsilonTube:
-        return EpsilonTube(self, data, self.epsilon)
+        return EpsilonTube(self, data)

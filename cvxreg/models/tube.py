@@ -10,8 +10,10 @@ The second is the dual objective at a′, rearranged so that offsets in X and y 
 
 from __future__ import annotations
 
+import inspect
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -22,15 +24,47 @@ from cvxreg.arithmetic import EPS, SUM_ERROR, exact_sum
 from cvxreg.certificate import Certificate, Condition
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError, unknown
-from cvxreg.models.base import Answer, Instance, Model, Plan, Point, Statement, parameter, require
+from cvxreg.models.base import (
+    Answer,
+    Instance,
+    Model,
+    Plan,
+    Point,
+    Predictor,
+    Stated,
+    Statement,
+    parameter,
+    require,
+)
 from cvxreg.models.spaces import Fitted, Space, space
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
 _KINDS = ("primal feasibility", "dual feasibility", "stationarity", "complementary slackness")
 
 
+def _through_kernel(K: Any) -> dict[str, Any]:
+    import cvxpy as cp
+
+    return {"X": None, "squared_norm": lambda a: cp.quad_form(a, K)}
+
+
+def _renamed(
+    write: Callable[..., Stated], name: str, fill: Callable[[Any], dict[str, Any]]
+) -> Callable[..., Stated]:
+    """A statement with another matrix in the place of X."""
+
+    def statement(**arguments: Any) -> Stated:
+        return write(**fill(arguments.pop(name)), **arguments)
+
+    first, *rest = inspect.signature(write).parameters.values()
+    statement.__signature__ = inspect.Signature([first.replace(name=name), *rest])  # type: ignore[attr-defined]
+    return statement
+
+
 @dataclass(frozen=True)
 class KernelModel(Model):
+    chain = "C"
+
     kernel: Any = parameter("rbf", "linear, poly, rbf or precomputed.", str)
     C: float = parameter(1.0, "The price of each unit of error outside the tube.")
     gamma: Any = parameter("scale", "The RBF and polynomial kernels' γ: a number, scale or auto.", str)
@@ -60,6 +94,20 @@ class KernelModel(Model):
         idle = {"gamma", "degree", "coef0"} - used
         return {name: value for name, value in super().parameters().items() if name not in idle}
 
+    def statements(self) -> dict[str, Callable[..., Stated]]:
+        if self.kernel == "linear":
+            return super().statements()
+        return {
+            "primal": _renamed(self.derivation.primal, "Phi", lambda Phi: {"X": Phi}),
+            "dual": _renamed(self.derivation.dual, "K", _through_kernel),
+        }
+
+    def remark(self) -> str:
+        kernel = (
+            "" if self.kernel == "linear" else " K is the kernel matrix, and Φ is any factor with ΦΦᵀ = K."
+        )
+        return f"The predictor is f(x) = Σ(αᵢ − αᵢ*)k(xᵢ, x) + b.{kernel}"
+
     @property
     def pairwise(self) -> bool:
         return self.kernel == "precomputed"
@@ -87,8 +135,8 @@ class Tube(Instance):
         self.covers = self.range <= 2 * self.epsilon
 
     @abstractmethod
-    def arguments(self, unit: float, margin: float) -> dict[str, Any]:
-        """The statement's arguments beyond X, y and C, for y in this unit and a tube narrowed by `margin`."""
+    def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
+        """The statement's arguments beyond X, y and C, with y in units of σ, α in units of A, and the tube narrowed by `margin`."""
 
     @abstractmethod
     def place(self, r: np.ndarray) -> tuple[float, float, float]:
@@ -148,7 +196,7 @@ class Tube(Instance):
             frame.X,
             (data.y - level) / sigma,
             C / A if data.weighted else float(C[0] / A),
-            **self.arguments(sigma, margin),
+            **self.arguments(sigma, A, margin),
             squared_norm=frame.squared_norm,
         )
 
@@ -185,9 +233,13 @@ class Tube(Instance):
             swept = self._bound(point, kept, self.space.reevaluate(point, kept, b, fitted), b, tol)
             if swept.certificate.gap <= max(tol, answer.certificate.gap):
                 a, answer = kept, swept
-        if tol < answer.certificate.gap < tol + answer.certificate.rounding:
+        if tol < answer.certificate.gap < tol + 4 * answer.certificate.rounding:
             answer = self._bound(point, a, self.space.evaluate(point, a, b, precise=True), b, tol)
         return replace(answer, certificate=replace(answer.certificate, checks=tuple(checks)))
+
+    def rebuild(self, coef: np.ndarray | None, multipliers: np.ndarray | None, b: float) -> Predictor:
+        assert multipliers is not None
+        return self.space.predictor({"w": coef}, multipliers, b)
 
     def _sizes(self, a: np.ndarray, scale: float) -> Sizes:
         # The objective is about Σ|a||r|, which gives multipliers a size even when all of them are zero.

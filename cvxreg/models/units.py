@@ -39,5 +39,5 @@ class Lifted:
         import cvxpy as cp
 
         v = cp.Variable(len(self.penalty), name="v")
-        self.constraints["w"] = self.X.T @ u == cp.multiply(self.penalty, v)
+        self.constraints["w"] = self.X.T @ u - cp.multiply(self.penalty, v) == 0
         return cp.sum_squares(v)

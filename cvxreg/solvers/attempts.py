@@ -67,6 +67,19 @@ class Solve:
     def seconds(self) -> float:
         return self.run.compile_time + self.run.solve_time + self.certify_time
 
+    def summary(self) -> dict[str, Any]:
+        """The columns that every table of results has."""
+        proof = self.answer.certificate if self.answer else None
+        return {
+            "status": self.run.status,
+            "certified": self.ok,
+            "primal": proof.primal if proof else math.nan,
+            "dual": proof.dual if proof else math.nan,
+            "gap": proof.gap if proof else math.nan,
+            "kkt_residual": proof.worst.residual if proof else math.nan,
+            "iterations": self.run.iterations,
+        }
+
     @property
     def verdict(self) -> str:
         if self.answer is None:
@@ -83,13 +96,31 @@ class Judge:
     solver: str
     form: str
     deadline: float = math.inf  # on time.perf_counter's clock
-    start: Answer | None = None  # an earlier answer to warm-start from
+    start: Point | None = None  # an earlier answer's a, w and b, any of which may be missing
     solves: list[Solve] = field(default_factory=list)
+    steps: int = 0  # of our own methods, towards `max_iter`
+    _counted: int = 0
     _clock: float = field(default_factory=time.perf_counter)
 
     @property
     def remaining(self) -> float:
         return self.deadline - time.perf_counter()
+
+    @property
+    def exhausted(self) -> bool:
+        return self.steps >= (self.settings.max_iter or math.inf) or self.remaining <= 0
+
+    def proceed(self) -> bool:
+        """Count one step of our own methods, if the limits allow it."""
+        if self.exhausted:
+            return False
+        self.steps += 1
+        return True
+
+    def propose(self, point: Point, status: str = "optimal", **settings: Any) -> Solve:
+        """`submit`, for our own methods."""
+        steps, self._counted = self.steps - self._counted, self.steps
+        return self.submit(point, Run("user_limit" if self.exhausted else status, steps, settings=settings))
 
     @property
     def best(self) -> Answer | None:

@@ -28,6 +28,7 @@ class Backend:
     # CVXPY reports Ctrl-C as a solver failure; only the raw result tells them apart.
     interrupted: Callable[[Any], bool] = lambda raw: False
     quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
+    capacity: float = 6e6  # the entries past which a default comparison does not wait for it
 
     def options(
         self, accuracy: float, max_iter: int | None = None, time_limit: float | None = None
@@ -48,7 +49,13 @@ BACKENDS = {
             ("eps_abs", "eps_rel"),
             "max_iter",
             "time_limit",
-            {"max_iter": 100_000, "eps_prim_inf": 1e-15, "eps_dual_inf": 1e-15},
+            # Retuning ρ every few steps stalls it on problems that are nearly linear programs.
+            {
+                "max_iter": 100_000,
+                "adaptive_rho_interval": 1000,
+                "eps_prim_inf": 1e-15,
+                "eps_dual_inf": 1e-15,
+            },
             lambda raw: raw.info.status == "interrupted",
         ),
         Backend(
@@ -57,6 +64,7 @@ BACKENDS = {
             "max_iters",
             interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
             quadratic=False,
+            capacity=1.2e6,
         ),
         Backend(
             "SCS",

@@ -1,0 +1,3 @@
+from cvxreg.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The command line: arguments, printing and exit status.
+
+Exit status: 0 every check passed, 1 one failed or was inconclusive, 2 bad input.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from cvxreg import __version__
+from cvxreg.cli import commands
+from cvxreg.cli.flags import with_flags
+from cvxreg.cli.terminal import guarded
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"cvxreg {__version__}")
+        raise typer.Exit
+
+
+def application(command: str = "") -> typer.Typer:
+    """Only `command` gets its generated flags, because a model's flags mean importing the model."""
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+
+    @app.callback()
+    def cvxreg(
+        version: Annotated[
+            bool, typer.Option("--version", help="Show the version.", callback=_version)
+        ] = False,
+    ) -> None:
+        """Regression whose answers come with proof.
+
+        Exit status: 0 every check passed, 1 one failed or was inconclusive, 2 bad input.
+        """
+
+    for function in (commands.demo, commands.fit, commands.compare, commands.verify, commands.run):
+        app.command()(guarded(with_flags(function, generate=function.__name__ == command)))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):  # a terminal that cannot show α must not end the run
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    application(arguments[0] if arguments else "")(arguments, prog_name="cvxreg")

@@ -1,0 +1,75 @@
+"""What the terminal shows: progress, errors, and JSON."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+import typer
+
+from cvxreg.errors import CvxregError, InputError
+from cvxreg.progress import listening, occasionally
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """A spinner on a terminal, and elsewhere a line every few seconds. Both go to standard error."""
+    if not sys.stderr.isatty():
+        with listening(occasionally(say, 3.0, at_once=False)):
+            yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", "working")
+    with (
+        Live(
+            spinner,
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        ),
+        listening(lambda message: spinner.update(text=Text(message))),
+    ):
+        yield
+
+
+def show(result: Any, as_json: bool) -> None:
+    if as_json:
+        from cvxreg.report.exports import to_json
+
+        print(to_json(result.to_dict()).rstrip())
+    else:
+        print(result)
+
+
+def guarded(command: Callable[..., int]) -> Callable[..., None]:
+    """Turn a command's result, or its error, into an exit status."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            status = command(**arguments)
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            status = 130
+        except (CvxregError, MemoryError) as error:
+            message = (
+                str(error) if isinstance(error, CvxregError) else f"Out of memory. {error} Use fewer rows."
+            )
+            say(f"Error: {message}")
+            if arguments.get("as_json"):
+                print(json.dumps({"ok": False, "error": message}))
+            status = 2 if isinstance(error, InputError | MemoryError) else 1
+        raise typer.Exit(status)
+
+    return run

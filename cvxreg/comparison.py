@@ -1,0 +1,344 @@
+"""Every model, form and solver on one data set, each judged by the same certificate."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cvxreg import fitting
+from cvxreg.data.dataset import Dataset, dataset
+from cvxreg.data.preprocessing import Transform
+from cvxreg.errors import InputError, TooLargeError
+from cvxreg.models.base import Answer, Instance, Model
+from cvxreg.progress import announce
+from cvxreg.saving import Reportable
+from cvxreg.scores import scores
+from cvxreg.solvers.attempts import FORMS, Settings, Solve
+from cvxreg.solvers.backends import Run, backend
+from cvxreg.solvers.methods import METHODS, method
+
+SOLVERS = ("native", "OSQP", "ECOS", "SCS", "CLARABEL")
+TIME_LIMIT = 30.0  # seconds for each general solver and form, unless the user sets a limit
+SKIPPED = "skipped"
+MEASURES = ("objective", "weights", "predictions")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One model's solves."""
+
+    label: str
+    model: Model
+    settings: Settings
+    data: Dataset
+    transform: Transform
+    solves: list[Solve]
+    closed_form: Solve | None
+    _fitted: dict[Solve, np.ndarray] = field(default_factory=dict)
+
+    @cached_property
+    def best(self) -> Solve | None:
+        """The lowest upper bound, among the certified answers if there are any."""
+        answered = [
+            (not solve.ok, solve.answer.certificate.primal, k)
+            for k, solve in enumerate(self.solves)
+            if solve.answer
+        ]
+        return self.solves[min(answered)[2]] if answered else None
+
+    def fitted(self, solve: Solve) -> np.ndarray:
+        assert solve.answer is not None
+        if solve not in self._fitted:
+            r = solve.answer.residuals
+            self._fitted[solve] = solve.answer.predictor(self.data.X) if r is None else self.data.y - r
+        return self._fitted[solve]
+
+    def distances(
+        self, one: Solve | None, other: Solve | None, stated: bool = False
+    ) -> tuple[float, float, float]:
+        """Relative distances in objective, w and predictions. `stated`: the two problems' own objectives.
+
+        Only what is unique is compared: b comes from one rule, and w stands for the multipliers.
+        """
+        if one is None or other is None or one.answer is None or other.answer is None:
+            return math.nan, math.nan, math.nan
+        first, second, data = one.answer, other.answer, self.data
+        apart = (
+            one.objective - other.objective
+            if stated
+            else first.certificate.primal - second.certificate.primal
+        )
+        unit = data.y_spread or abs(data.y_mean) or 1.0
+        f, g = self.fitted(one) - first.predictor.intercept, self.fitted(other) - second.predictor.intercept
+        if first.predictor.coef is not None and second.predictor.coef is not None:
+            u, v = first.predictor.coef, second.predictor.coef
+            squares, least = ((u - v) @ (u - v), u @ u, v @ v), unit / (np.linalg.norm(data.spread) or 1)
+        else:  # ‖w‖² = aᵀKa, and Ka is the fit without b
+            a, c = _multipliers(first), _multipliers(second)
+            squares, least = ((a - c) @ (f - g), a @ f, c @ g), unit
+        lengths = np.sqrt(np.abs(squares))
+        return (
+            abs(apart) / (min(first.certificate.scale, second.certificate.scale) or 1),
+            float(lengths[0] / max(lengths[1], lengths[2], 1e-3 * least)),  # the floor is for w = 0
+            float(np.abs(self.fitted(one) - self.fitted(other)).max() / unit),
+        )
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for solve in self.solves:
+            twin = next(
+                (other for other in self.solves if other.solver == solve.solver and other is not solve), None
+            )
+            against = {
+                "primal_dual": self.distances(solve, twin, stated=True),
+                "best": self.distances(solve, self.best),
+                "closed_form": self.distances(solve, self.closed_form),
+            }
+            yield {
+                "model": self.label,
+                "form": solve.form,
+                "solver": solve.solver,
+                **solve.summary(),
+                "worst_condition": solve.answer.certificate.worst.name if solve.answer else "",
+                "attempts": solve.attempts,
+                "compile_time": solve.run.compile_time,
+                "solve_time": solve.run.solve_time,
+                "certify_time": solve.certify_time,
+                "objective": solve.objective,
+                **{
+                    f"{name}_{measure}": found[k]
+                    for name, found in against.items()
+                    for k, measure in enumerate(MEASURES)
+                },
+                "settings": ", ".join(
+                    f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
+                    for name, value in solve.run.settings.items()
+                ),
+                "note": "" if solve.ok else solve.verdict,
+            }
+
+
+def _multipliers(answer: Answer) -> np.ndarray:
+    assert answer.multipliers is not None
+    return answer.multipliers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Reportable):
+    report = "comparison"
+
+    data: Dataset
+    entries: list[Entry]
+    title: str = "Solver comparison"
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each model, form and solver."""
+        return pd.DataFrame([row for entry in self.entries for row in entry.rows()]).astype(
+            {"iterations": "Int64"}
+        )
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """A row for each KKT condition of each answer."""
+        return pd.DataFrame(
+            {"model": entry.label, "form": solve.form, "solver": solve.solver, **row}
+            for entry in self.entries
+            for solve in entry.solves
+            if solve.answer
+            for row in solve.answer.certificate.to_dict()["conditions"]
+        )
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """Each linear model's best answer, in the data's own units."""
+        rows = [
+            (entry.label, *term)
+            for entry in self.entries
+            if entry.best and entry.best.answer
+            for term in entry.best.answer.predictor.terms(entry.data.feature_names, entry.transform)
+        ]
+        return pd.DataFrame(rows, columns=["model", "term", "coefficient"])
+
+    @cached_property
+    def quality(self) -> pd.DataFrame:
+        """How each model's best answer fits the rows that it was fitted to."""
+        data = self.data
+        return pd.DataFrame(
+            {"model": entry.label}
+            | {
+                name: float(value)
+                for name, value in scores(data.y, entry.fitted(entry.best), data.weights).items()
+            }
+            for entry in self.entries
+            if entry.best
+        )
+
+    @property
+    def ok(self) -> bool:
+        """Every solve that ran is certified, and every model has one."""
+        ran = self.table[self.table.status != SKIPPED]
+        return bool(ran.certified.all()) and ran.model.nunique() == len(self.entries)
+
+    @property
+    def verdict(self) -> str:
+        ran = self.table[self.table.status != SKIPPED]
+        failed, skipped = ran[~ran.certified], len(self.table) - len(ran)
+        if ran.empty:
+            return "No solver could run."
+        if failed.empty:
+            sentence = "The answer is" if len(ran) == 1 else f"All {len(ran)} answers are"
+            sentence += f" proven optimal, to a relative gap of {ran.gap.max():.0e} or less."
+        else:
+            names = ", ".join(dict.fromkeys(failed.solver))
+            sentence = (
+                f"{len(ran) - len(failed)} of {len(ran)} answers are proven optimal; {names} fell short."
+            )
+            if claimed := int((failed.status == "optimal").sum()):
+                sentence += f" In {claimed} of those the solver said “optimal”."
+        return sentence + f" {skipped} {'solve was' if skipped == 1 else 'solves were'} skipped." * bool(
+            skipped
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = ("table", "conditions", "coefficients", "quality")
+        return {
+            "ok": self.ok,
+            "verdict": self.verdict,
+            "rows": self.data.shape[0],
+            "notes": list(self.data.notes),
+            **{name: getattr(self, name).to_dict("records") for name in tables},
+        }
+
+    def _brief(self) -> pd.DataFrame:
+        brief = self.table[
+            ["model", "form", "solver", "status", "certified", "primal", "gap", "kkt_residual"]
+        ]
+        return brief.assign(seconds=self.table.compile_time + self.table.solve_time)
+
+    def __repr__(self) -> str:
+        formats = {"primal": "{:.10g}", "gap": "{:.1e}", "kkt_residual": "{:.1e}", "seconds": "{:.3f}"}
+        parts = []
+        for label, rows in self._brief().groupby("model", sort=False):
+            text = rows.drop(columns="model").to_string(
+                index=False, na_rep="-", formatters={name: form.format for name, form in formats.items()}
+            )
+            notes = [
+                f"{row.solver}, {row.form}: {row.note}"
+                for row in self.table.loc[rows.index].itertuples()
+                if row.note
+            ]
+            parts.append("\n".join([str(label), text, *notes]))
+        return "\n\n".join([*parts, self.verdict])
+
+    def _repr_html_(self) -> str:
+        table = self._brief().to_html(index=False, na_rep="–", float_format="{:.4g}".format)
+        return f"<p><strong>{escape(self.verdict)}</strong></p>{table}"
+
+
+def _solves(
+    instance: Instance, label: str, settings: Settings, solver: str, forms: Sequence[str], chosen: bool
+) -> Iterator[Solve]:
+    """One solver's rows. A solver that the user did not choose is skipped where it cannot cope."""
+    own = method(solver, instance)
+    if solver in METHODS:  # it has one way of working, so a second row would repeat the first
+        if own is None and not chosen:
+            return
+        forms = [form for form in forms if own is None or form in own.forms][:1] or forms[: int(chosen)]
+    elif settings.time_limit is None:
+        settings = replace(settings, time_limit=TIME_LIMIT)
+    for form in forms:
+        announce(f"{label}: {solver}, {form}")
+        try:
+            if not chosen and own is None and (size := instance.entries(form)) > backend(solver).capacity:
+                raise TooLargeError(
+                    f"With {size:,.0f} entries it would take minutes. Name the solver to run it anyway."
+                )
+            yield fitting.solve(instance, replace(settings, solver=solver, form=form))
+        except (InputError, MemoryError) as error:
+            # A classroom method says nothing against a model that it is not for.
+            status = SKIPPED if not chosen or (solver in METHODS and own is None) else "failed"
+            yield Solve(solver, form, Run(status), attempts=0, problem=str(error) or "Out of memory.")
+
+
+def compare_models(
+    specifications: Sequence[tuple[Model, Settings]],
+    data: Dataset,
+    solvers: Sequence[str] | None = None,
+    forms: Sequence[str] | None = None,
+    solver_options: Mapping[str, Mapping[str, Any]] | None = None,
+    standardize: bool = False,
+    title: str = "Solver comparison",
+) -> Comparison:
+    if not specifications or (solvers is not None and not solvers):
+        raise InputError("A comparison needs at least one model and one solver.")
+    names = list(dict.fromkeys(map(fitting.solver_name, solvers))) if solvers else SOLVERS
+    options = {fitting.solver_name(name): given for name, given in (solver_options or {}).items()}
+    forms = list(dict.fromkeys(Settings(form=form).form for form in forms or ()))
+    prepared = [
+        fitting.prepare(model, data, standardize) for model, _ in specifications
+    ]  # refuses bad input first
+    entries: list[Entry] = []
+    for model, settings in specifications:
+        instance, transform = prepared.pop(0)
+        twins = sum(entry.model.label == model.label for entry in entries)
+        label = model.label + f" #{twins + 1}" * bool(twins)
+        given = {fitting.solver_name(settings.solver): settings.solver_options, **options}
+        wanted = [form for form in forms or [settings.form] if form != "auto"] or FORMS
+        solves = [
+            solve
+            for name in names
+            for solve in _solves(
+                instance,
+                label,
+                replace(settings, solver_options=given.get(name)),
+                name,
+                wanted,
+                bool(solvers),
+            )
+        ]
+        own, closed_form = method("native", instance), None
+        if own and own.closed_form:
+            closed_form = next((solve for solve in solves if solve.solver == "native" and solve.ok), None)
+            closed_form = closed_form or next(_solves(instance, label, Settings(), "native", own.forms, True))
+        entries.append(Entry(label, model, settings, instance.data, transform, solves, closed_form))
+    return Comparison(replace(data, notes=entries[0].data.notes), entries, title)
+
+
+def compare(
+    model: Any,
+    X: Any,
+    y: Any,
+    solvers: Sequence[str] | str | None = None,
+    *,
+    forms: Sequence[str] | str | None = None,
+    sample_weight: Any = None,
+    rescale: bool = True,
+    standardize: bool = False,
+    time_limit: float | None = None,
+    solver_options: Mapping[str, Mapping[str, Any]] | None = None,
+    title: str = "Solver comparison",
+) -> Comparison:
+    """Solve the primal and the dual of an estimator, or of a list of them, with each solver.
+
+    A failure is recorded in its row. By default the solvers are ours, OSQP, ECOS, SCS and Clarabel, and one
+    that is missing or cannot cope is skipped. `rescale=False` hands them the plain statement. `time_limit` is
+    for each solve, and `solver_options` maps a solver's name to its own options.
+    """
+    specifications = []
+    for estimator in model if isinstance(model, Sequence) else [model]:
+        if not hasattr(estimator, "specification") or isinstance(estimator, type):
+            raise InputError(f"compare takes cvxreg's estimators, such as cvxreg.SVR(), not {estimator!r}.")
+        stated, settings = estimator.specification()
+        limit = settings.time_limit if time_limit is None else time_limit
+        specifications.append((stated, replace(settings, rescale=rescale, time_limit=limit)))
+    solvers, forms = ([value] if isinstance(value, str) else value for value in (solvers, forms))
+    return compare_models(
+        specifications, dataset(X, y, sample_weight), solvers, forms, solver_options, standardize, title
+    )

@@ -1,0 +1,1 @@
+"""Each function draws one matplotlib figure from plain arrays and tables."""

@@ -1,0 +1,89 @@
+"""Figures of gradient descent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cvxreg.report.plotting import COLOURS, WIDTH
+from cvxreg.solvers.classical import Descent
+
+
+def cost_grid(descent: Descent) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """θ₀, θ₁ and J on a grid around the minimum and the start. Further coefficients are held at their best."""
+    best = descent.cost.minimum
+    path = descent.path[: 6 if descent.diverged else None, :2]
+    reach = np.abs(path - best[:2]).max(axis=0)
+    # Wide enough that the cost rises along both axes.
+    curvature = descent.cost.hessian.diagonal()[:2]
+    reach = np.maximum(
+        reach, 0.35 * np.sqrt((curvature * reach**2).max() / np.where(curvature > 0, curvature, 1))
+    )
+    first, second = np.meshgrid(
+        *(best[k] + 1.15 * (reach[k] or 1) * np.linspace(-1, 1, 101) for k in range(2))
+    )
+    step = np.stack([first - best[0], second - best[1]], axis=-1)
+    rise = np.einsum("...i,...i", step, step @ descent.cost.hessian[:2, :2]) / 2
+    return first, second, max(descent.cost(best), 0) + rise
+
+
+def cost_surface(descent: Descent) -> Figure:
+    """J in three dimensions, and its contours with the path of the descent."""
+    first, second, J = cost_grid(descent)
+    best, path = descent.cost.minimum, descent.path[: 6 if descent.diverged else 5000]
+    units = [10.0 ** (3 * int(np.log10(np.abs(values).max() or 1) / 3)) for values in (first, second, J)]
+    names = [
+        name + f" / {unit:.0e}" * (unit != 1) for name, unit in zip(("θ₀", "θ₁", "J(θ)"), units, strict=True)
+    ]
+    first, second, J, best, path = (
+        first / units[0],
+        second / units[1],
+        J / units[2],
+        best[:2] / units[:2],
+        path[:, :2] / units[:2],
+    )
+
+    figure = Figure(figsize=(WIDTH, 3.2))
+    solid, flat = figure.add_subplot(1, 2, 1, projection="3d"), figure.add_subplot(1, 2, 2)
+    solid.plot_surface(
+        first, second, J, cmap="viridis", rcount=30, ccount=30, lw=0, alpha=0.9, rasterized=True
+    )
+    solid.set(xlabel=names[0], ylabel=names[1], zlabel=names[2])
+    solid.set_box_aspect(None, zoom=0.82)
+    solid.locator_params(nbins=4)
+    solid.tick_params(pad=0, labelsize="small")
+    flat.contour(
+        first,
+        second,
+        J,
+        J.min() + (np.ptp(J) or 1) * np.geomspace(2e-4, 0.8, 12),
+        cmap="viridis",
+        linewidths=0.7,
+    )
+    flat.plot(
+        *path.T,
+        ".-",
+        color=COLOURS[1],
+        lw=0.8,
+        markevery=slice(0, 60),
+        label=f"descent at rate {descent.learning_rate:.3g}",
+    )
+    flat.plot(*best, "k*", ms=8, label="minimum")
+    flat.set(xlabel=names[0], ylabel=names[1])
+    figure.legend(loc="outside upper right", ncols=2)
+    return figure
+
+
+def learning_rates(descents: Sequence[Descent]) -> Figure:
+    """The cost at each step, for each rate."""
+    figure = Figure(figsize=(WIDTH, 3.0))
+    axes = figure.subplots()
+    for descent in descents:
+        label = f"{descent.learning_rate:.3g}" + " (diverges)" * descent.diverged
+        axes.plot(np.maximum(descent.costs, 1e-300), "--" if descent.diverged else "-", label=label)
+    start = descents[0].costs[0] or 1.0
+    lowest = max(min(descent.costs.min() for descent in descents), 1e-12 * start)
+    axes.set(yscale="log", ylim=(lowest / 2, 30 * start), xlabel="iteration", ylabel="cost J(θ)")
+    axes.grid()
+    figure.legend(loc="outside right upper", title=f"rate (limit {descents[0].limit:.4g})")
+    return figure

@@ -1,0 +1,122 @@
+"""Figures that compare solvers."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullLocator
+
+from cvxreg.report.figures.fits import GREY, brief
+from cvxreg.report.plotting import COLOURS, WIDTH
+
+FLOOR = 1e-17  # an exact zero is drawn here
+_MARKERS = {"primal": "o", "dual": "^"}
+
+
+def _colours(solvers: pd.Series) -> dict[str, str]:
+    return dict(zip(solvers.unique(), cycle(COLOURS)))
+
+
+def _panels(table: pd.DataFrame, height: float) -> tuple[Figure, list]:
+    """A panel for each model, with its rows."""
+    groups = list(table.groupby("model", sort=False))
+    columns, rows = min(len(groups), 3), -(-len(groups) // 3)
+    figure = Figure(figsize=(WIDTH, min(0.7 + height * rows, 8.5)))
+    grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes in grid[len(groups) :]:
+        axes.set_visible(False)
+    for axes, (label, _) in zip(grid, groups, strict=False):
+        axes.set_title(
+            brief(str(label), 96 // columns).replace("(", "\n(", columns > 1) if len(groups) > 1 else "",
+            size="small",
+        )
+    return figure, [(axes, group) for axes, (_, group) in zip(grid, groups, strict=False)]
+
+
+def _handle(label: str, colour: str, marker: str = "s", line: str = "") -> Line2D:
+    return Line2D([], [], color=colour, marker=marker, ls=line, label=label)
+
+
+def kkt_residuals(conditions: pd.DataFrame) -> Figure:
+    """The worst residual of each kind of condition, for each solver and form."""
+    table = conditions.assign(
+        kind=conditions.condition.str.split(":").str[0], run=conditions.solver + ", " + conditions.form
+    )
+    runs, kinds = list(table.run.unique()), sorted(table.kind.unique())
+    figure, panels = _panels(table, 0.5 + 0.2 * len(runs))
+    styles = dict(zip(kinds, zip(COLOURS, "os^D", strict=False), strict=False))
+    for axes, rows in panels:
+        for k, kind in enumerate(kinds):
+            worst = rows[rows.kind == kind].groupby("run").residual.max().clip(FLOOR, 1e3)
+            places = np.array([runs.index(run) for run in worst.index]) + 0.12 * (k - (len(kinds) - 1) / 2)
+            axes.plot(worst, places, styles[kind][1], color=styles[kind][0])
+        axes.axvline(rows.tolerance.iloc[0], color="black", ls="--", lw=0.8)
+        axes.set(xscale="log", ylim=(len(runs) - 0.5, -0.5), yticks=range(len(runs)), yticklabels=runs)
+        axes.xaxis.set(major_locator=LogLocator(1e4), minor_locator=NullLocator())
+        axes.grid()
+    figure.supxlabel("relative residual", size="medium")
+    handles = [_handle(kind, *style) for kind, style in styles.items()]
+    figure.legend(
+        handles=[*handles, _handle("tolerance", "black", "", "--")],
+        loc="outside upper center",
+        ncols=5,
+        columnspacing=1.0,
+        handletextpad=0.3,
+    )
+    return figure
+
+
+def time_accuracy(table: pd.DataFrame, tol: dict[str, float]) -> Figure:
+    """Each solve's seconds against its proven gap."""
+    colours = _colours(table.solver)
+    figure, panels = _panels(table, 2.2)
+    for axes, rows in panels:
+        for row in rows.itertuples():
+            point = (max(row.compile_time + row.solve_time, 1e-6), np.clip(row.gap, FLOOR, 1e3))
+            axes.plot(
+                *point,
+                _MARKERS[row.form],
+                color=colours[row.solver],
+                ms=6,
+                mfc=None if row.certified else "none",
+            )
+        axes.axhline(tol[rows.model.iloc[0]], color="black", ls="--", lw=0.8)
+        axes.set(xscale="log", yscale="log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.grid()
+    seconds = np.log10((table.compile_time + table.solve_time).clip(lower=1e-6))
+    panels[0][0].set_xlim(10 ** np.floor(seconds.min() - 0.1), 10 ** np.ceil(seconds.max() + 0.1))
+    figure.supxlabel("seconds to compile and solve", size="medium")
+    figure.supylabel("proven gap", size="medium")
+    handles = [_handle(*item) for item in colours.items()] + [
+        _handle(form, GREY, marker) for form, marker in _MARKERS.items()
+    ]
+    figure.legend(
+        handles=[*handles, _handle("tol", "black", "", "--")],
+        loc="outside upper center",
+        ncols=8,
+        columnspacing=1.0,
+        handletextpad=0.3,
+    )
+    return figure
+
+
+def performance_profile(seconds: pd.DataFrame) -> Figure:
+    """Dolan and Moré's profile. `seconds` has a row for each problem and a column for each solver; NaN if unproven."""
+    ratios = seconds.div(seconds.min(axis=1), axis=0)
+    right = 2 * np.nanmax(ratios.to_numpy(), initial=1.0)
+    figure = Figure(figsize=(WIDTH, 3.0))
+    axes = figure.subplots()
+    for (solver, column), dashes in zip(ratios.items(), cycle(["-"] * len(COLOURS) + ["--"] * len(COLOURS))):
+        steps = np.concatenate([[1], np.sort(column.dropna()), [right]])
+        axes.step(steps, [(column <= step).mean() for step in steps], dashes, where="post", label=solver)
+    axes.set(xscale="log", xlim=(0.9, right), ylim=(-0.02, 1.02))
+    axes.set(
+        xlabel="time, as a multiple of the fastest certified solver's", ylabel="share of problems certified"
+    )
+    axes.grid()
+    figure.legend(loc="outside right upper")
+    return figure

@@ -1,0 +1,223 @@
+"""Mehrotra's predictor-corrector method for ε-SVR, on all the rows or on those still in doubt.
+
+Its state holds, for each side of the tube, the multipliers α and β = C − α, the room t and the slack ξ, with
+±r − ε − ξ + t = 0 and αt = βξ = μ. Eliminating these leaves Δa = q − d·Δ(f + b), which a `System` solves:
+with p + 1 unknowns for a linear model, or one for each row with a kernel.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from cvxreg.arithmetic import EPS, Matrix, compiled
+from cvxreg.threads import blas_team
+
+ALPHA, BETA, ROOM, SLACK = range(4)
+
+
+@compiled
+def _eliminate(state: Any, step: Any, r: Any, epsilon: float, mu: float, h: Any, q: Any, d: Any) -> None:
+    """Newton's equations, aimed at μ and corrected for `step`, in the form Δα = h[0] ∓ h[1]·Δ(f + b)."""
+    for side in range(2):
+        sign = 1.0 - 2 * side
+        for i in range(len(r)):
+            alpha, beta = state[side, ALPHA, i], state[side, BETA, i]
+            h[side, 2, i] = (mu - step[side, ALPHA, i] * step[side, ROOM, i]) / alpha
+            h[side, 3, i] = (mu - step[side, BETA, i] * step[side, SLACK, i]) / beta
+            h[side, 1, i] = 1 / (state[side, ROOM, i] / alpha + state[side, SLACK, i] / beta)
+            h[side, 0, i] = h[side, 1, i] * (sign * r[i] - epsilon + h[side, 2, i] - h[side, 3, i])
+    for i in range(len(r)):
+        q[i], d[i] = h[0, 0, i] - h[1, 0, i], h[0, 1, i] + h[1, 1, i]
+
+
+@compiled
+def _substitute(state: Any, step: Any, h: Any, change: Any) -> tuple[float, float]:
+    """Fill in `step`. Returns the length that stays inside, and the total of αt + βξ there."""
+    steepest = 0.0
+    for side in range(2):
+        sign = 1.0 - 2 * side
+        for i in range(len(change)):
+            move = h[side, 0, i] - sign * h[side, 1, i] * change[i]
+            room, slack = state[side, ROOM, i], state[side, SLACK, i]
+            up, down = move / state[side, ALPHA, i], move / state[side, BETA, i]
+            step[side, ALPHA, i], step[side, BETA, i] = move, -move
+            step[side, ROOM, i] = h[side, 2, i] - room * (1 + up)
+            step[side, SLACK, i] = h[side, 3, i] - slack * (1 - down)
+            steepest = max(steepest, -up, down, -step[side, ROOM, i] / room, -step[side, SLACK, i] / slack)
+    length, total = 1 / max(1.0, steepest / 0.995), 0.0
+    for side in range(2):
+        for k in range(2):
+            for i in range(len(change)):
+                multiplier = state[side, k, i] + length * step[side, k, i]
+                total += multiplier * (state[side, k + 2, i] + length * step[side, k + 2, i])
+    return length, total
+
+
+def cholesky(fill: Callable[[float], np.ndarray]) -> np.ndarray:
+    """The factor of `fill(jitter)`, with the least jitter that rounding allows."""
+    for jitter in (0.0, 1e1, 1e3, 1e6, 1e9, 1e12):
+        H = fill(jitter * EPS)
+        with blas_team() if len(H) > 600 else nullcontext():
+            R, failed = lapack.dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
+        if not failed:
+            return R
+    raise np.linalg.LinAlgError
+
+
+def cholesky_solve(L: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return lapack.dpotrs(L, right, lower=True)[0]
+
+
+class System(ABC):
+    """The predictor's side of Newton's equations. `total` is what Σa must come to."""
+
+    @abstractmethod
+    def residuals(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def norm(self) -> float:
+        """‖w‖²."""
+
+    @abstractmethod
+    def factor(self, d: np.ndarray, a: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def solve(self, q: np.ndarray) -> np.ndarray:
+        """Δ(f + b)."""
+
+    @abstractmethod
+    def advance(self, length: float) -> None:
+        """Move along the last solution."""
+
+
+class LinearSystem(System):
+    """Z = [X, 1] and θ = (w, b). `pull` is Zᵀa over the rows that are held fixed."""
+
+    def __init__(self, Z: Matrix, y: np.ndarray, theta: np.ndarray, pull: np.ndarray) -> None:
+        self.Z, self.y, self.theta, self.pull = Z, y, theta.copy(), pull
+        self.penalised = np.append(np.ones(len(theta) - 1), 0)
+
+    def residuals(self) -> np.ndarray:
+        return self.y - self.Z @ self.theta
+
+    def norm(self) -> float:
+        return self.theta[:-1] @ self.theta[:-1]
+
+    def factor(self, d: np.ndarray, a: np.ndarray) -> None:
+        self.L = penalised_factor(self.Z, d, self.penalised)
+        self.a, self.rest = a, self.pull - self.penalised * self.theta
+
+    def solve(self, q: np.ndarray) -> np.ndarray:
+        self.step = cholesky_solve(self.L, (q + self.a) @ self.Z + self.rest)
+        return self.Z @ self.step
+
+    def advance(self, length: float) -> None:
+        self.theta += length * self.step
+
+
+def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """The Cholesky factor of ZᵀDZ + diag(penalty)."""
+    if sparse.issparse(Z):
+        H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray()
+    else:
+        root = Z * np.sqrt(d)[:, None]
+        with blas_team() if Z.size * Z.shape[1] > 2e8 else nullcontext():
+            H = root.T @ root
+
+    def fill(jitter: float) -> np.ndarray:
+        filled = H.copy()
+        filled.flat[:: len(H) + 1] += penalty + jitter * H.diagonal()
+        return filled
+
+    return cholesky(fill)
+
+
+class KernelSystem(System):
+    """K is the block of the rows in play, and y their targets less what the other rows contribute."""
+
+    def __init__(self, K: np.ndarray, y: np.ndarray, b: float, total: float) -> None:
+        self.K, self.y, self.b, self.total = K, y, b, total
+        self.a, self.f = np.zeros(len(y)), np.zeros(len(y))
+        self.work, self.ones = np.empty_like(K), np.ones(len(y))
+
+    def residuals(self) -> np.ndarray:
+        self.f = self.K @ self.a
+        return self.y - self.f - self.b
+
+    def norm(self) -> float:
+        return abs(self.a @ self.f)
+
+    def factor(self, d: np.ndarray, a: np.ndarray) -> None:
+        def fill(jitter: float) -> np.ndarray:
+            np.copyto(self.work, self.K)
+            self.work.flat[:: len(d) + 1] += 1 / d + jitter * np.abs(self.K.diagonal()).max()
+            return self.work
+
+        self.L, self.d = cholesky(fill), d
+        self.level = cholesky_solve(self.L, self.ones)
+        self.drift = a - self.a  # a is kept apart from α − α*, which cancels when C is huge
+
+    def solve(self, q: np.ndarray) -> np.ndarray:
+        q = q + self.drift
+        step = cholesky_solve(self.L, q / self.d)
+        self.b_step = (step.sum() + self.a.sum() - self.total) / self.level.sum()
+        self.step = step - self.b_step * self.level
+        return (q - self.step) / self.d
+
+    def advance(self, length: float) -> None:
+        self.a += length * self.step
+        self.b += length * self.b_step
+
+
+def interior_point(
+    system: System, C: np.ndarray, epsilon: float, width: float, enough: float, proceed: Callable[[], bool]
+) -> np.ndarray:
+    """Returns the final state; `system` holds the predictor.
+
+    `width` is the size of a typical residual. It stops when the gap is under `enough` or at rounding's floor.
+    """
+    n = len(C)
+    r = system.residuals()
+    outside = np.stack([r, -r]) - epsilon
+    state = np.empty((2, 4, n))
+    state[:, ALPHA] = state[:, BETA] = C / 2
+    state[:, ROOM], state[:, SLACK] = np.maximum(-outside, 0) + width, np.maximum(outside, 0) + width
+    step, h, rest, (q, d) = np.empty_like(state), np.empty_like(state), np.zeros_like(state), np.empty((2, n))
+    gap, infeasible = float(np.vdot(state[:, :2], state[:, 2:])), 1.0
+    for _ in range(150):
+        if not proceed():
+            break
+        _eliminate(state, rest, r, epsilon, 0.0, h, q, d)
+        try:
+            system.factor(d, state[0, ALPHA] - state[1, ALPHA])
+        except np.linalg.LinAlgError:
+            break
+        _, predicted = _substitute(state, step, h, system.solve(q))
+        _eliminate(state, step, r, epsilon, (predicted / gap) ** 3 * gap / (4 * n), h, q, d)
+        length, gap = _substitute(state, step, h, system.solve(q))
+        if not (length > 1e-8 and gap > 0):
+            break
+        state += length * step
+        system.advance(length)
+        r = system.residuals()
+        infeasible *= 1 - length
+        objective = system.norm() / 2 + (state[:, SLACK] @ C).sum()
+        if gap < max(enough, 1e-13 * objective) and infeasible < 1e-6:
+            break
+    return state
+
+
+def settle(a: np.ndarray, state: np.ndarray, C: np.ndarray, width: float) -> np.ndarray:
+    """a with the multipliers that have all but reached 0 or C put there."""
+    size = np.minimum(C, np.abs(a).max()) / width
+    a = np.where(np.abs(a) < 1e-6 * size * state[:, ROOM].min(axis=0), 0.0, a)
+    return np.where(
+        C - np.abs(a) < 1e-6 * size * state[:, SLACK].max(axis=0), np.sign(a) * C, np.clip(a, -C, C)
+    )

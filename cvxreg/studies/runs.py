@@ -1,0 +1,110 @@
+"""Fitting and scoring candidates on one fold: the unit of work that goes to a core or a machine."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvxreg import fitting
+from cvxreg.data.dataset import Dataset, dataset
+from cvxreg.data.preprocessing import Transform
+from cvxreg.errors import CvxregError
+from cvxreg.models.base import Predictor
+from cvxreg.scores import scores
+from cvxreg.solvers.attempts import Solve
+from cvxreg.solvers.backends import Run
+from cvxreg.studies.planning import Candidate, Fold
+from cvxreg.studies.store import Record
+
+SCORES = ("rmse", "mae", "r2")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One candidate, or several that differ only along their model's path."""
+
+    candidates: Sequence[Candidate]
+    fold: Fold
+    after: Record | None = None  # the run before it in a chain
+
+
+def training(data: Dataset, candidate: Candidate, fold: Fold) -> tuple[Dataset, Transform]:
+    """The fold's training rows, preprocessed with what they alone show."""
+    if len(fold.test) or candidate.size:
+        rows = fold.train(len(data.y), candidate.size)
+        data = dataset(data.X[rows], data.y[rows], data.weights[rows], names=data.names, target=data.target)
+    return fitting.preprocessed(candidate.model, data, candidate.standardize, candidate.polynomial)
+
+
+def _held_out(
+    predictors: list[Predictor], X: Any, y: np.ndarray, weights: np.ndarray
+) -> list[dict[str, float]]:
+    found: list[dict[str, float]] = []
+    step = max(1, 2**22 // len(y))
+    for batch in (predictors[k : k + step] for k in range(0, len(predictors), step)):
+        if all(predictor.coef is not None for predictor in batch):
+            predicted = np.array([predictor.coef for predictor in batch]) @ X.T
+            predicted += np.array([[predictor.intercept] for predictor in batch])
+        else:
+            predicted = np.array([predictor(X) for predictor in batch])
+        measured = scores(y, predicted, weights)
+        found += [
+            dict(zip(SCORES, row, strict=True))
+            for row in zip(*(measured[name].tolist() for name in SCORES), strict=True)
+        ]
+    return found
+
+
+def _record(solve: Solve, **columns: Any) -> Record:
+    row = {
+        "solved_by": solve.solver,
+        "solved_form": solve.form,
+        **solve.summary(),
+        "seconds": solve.seconds,
+        **columns,
+    }
+    row["note"] = "" if solve.ok else solve.verdict
+    if solve.answer is None:
+        return Record(row)
+    predictor = solve.answer.predictor
+    row["intercept"] = predictor.intercept
+    if predictor.support is not None:
+        row["support_vectors"] = len(predictor.support)
+    return Record(row, predictor.coef, solve.answer.multipliers)
+
+
+def failed(task: Task, cause: str) -> list[Record]:
+    return [
+        _record(Solve(candidate.settings.solver, candidate.settings.form, Run("failed"), problem=cause))
+        for candidate in task.candidates
+    ]
+
+
+def perform(data: Dataset, task: Task, parallel: bool) -> list[Record]:
+    """A record for each candidate. A failure becomes its record."""
+    first, test = task.candidates[0], task.fold.test
+    try:
+        train, transform = training(data, first, task.fold)
+        if len(task.candidates) > 1:
+            solves = fitting.solve_path(
+                [candidate.model for candidate in task.candidates], train, first.settings
+            )
+        else:
+            last = task.after if task.after and task.after.row["certified"] else None
+            start = {"a": last.multipliers, "w": last.coef, "b": last.row["intercept"]} if last else None
+            solves = [fitting.solve(first.model.bind(train), first.settings, start)]
+        predictors = [solve.answer.predictor for solve in solves if solve.answer]
+        scored = iter(
+            _held_out(predictors, transform(data.X[test]), data.y[test], data.weights[test])
+            if len(test)
+            else ()
+        )
+    except Exception as error:  # one failed run must not lose the rest
+        return failed(
+            task, str(error) if isinstance(error, CvxregError) else f"{type(error).__name__}: {error}"
+        )
+    shared = {"train_rows": len(train.y), "test_rows": len(test), "parallel": parallel}
+    return [_record(solve, **shared, **(next(scored, {}) if solve.answer else {})) for solve in solves]

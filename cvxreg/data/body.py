@@ -2,27 +2,24 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow.compute as pc
 
 from cvxreg.data.columns import fill_columns
 from cvxreg.data.layout import FILLER, Layout, Row, is_comment
-from cvxreg.data.numerals import Cells, is_number, matching
+from cvxreg.data.numerals import Cells, Numbers, is_number, matching
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Column, Table, counted, distinct_names, listing
 from cvxreg.errors import InputError
 
 _MOST_FOOTER_ROWS = 100
-_SUMMARY = re.compile(
-    r"(?:(?:grand |sub-?)?totals?|totale?s?|sum|summe|gesamt|mean|average|avg|median|min(?:imum)?|max(?:imum)?"
-    r"|std\.? ?(?:dev\.?)?|stdev|count|合计|总计|平均值?):?",
-    re.IGNORECASE,
-)
-_REMARK = re.compile(
-    r"(?:sources?|notes?|quelle|fonte|fuente|generated|exported|copyright)\b\W.|©|\*+ ?\w", re.I
-)
+_TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totale?s?|sum|summe|gesamt|合计|总计):?")
+_AVERAGE = re.compile(r"(?i)(?:mean|average|avg|median|std\.? ?(?:dev\.?)?|stdev|mittelwert|平均值?):?")
+_EXTREME = re.compile(r"(?i)(?:min(?:imum)?|max(?:imum)?|count):?")
+_REMARK = re.compile(r"(?i)(?:sources?|notes?|quelle|fonte|fuente) ?:|(?:generated|exported) (?:on|at|by)|©")
 
 
 @dataclass
@@ -31,10 +28,19 @@ class Grid:
     lines: np.ndarray
     ragged: dict[int, list[str]] = field(default_factory=dict)  # by line: rows of another length
 
+    # Columns that hold numbers already, and in no row only gaps: their first cells, and what those show.
+    parsed: dict[int, tuple[Cells, Numbers]] = field(default_factory=dict)
+
+    def content(self, at: int) -> Cells | tuple[Cells, Numbers]:
+        if at not in self.parsed:
+            return self.cells[at]
+        head, numbers = self.parsed[at]
+        return head, replace(numbers, values=np.asarray(self.cells[at].to_numpy(), dtype=float))
+
     def row(self, at: int, options: ReadOptions) -> Row:
         line = int(self.lines[at])
         cells = self.ragged.get(line) or [column[at].as_py() for column in self.cells]
-        return Row(line, [cell.strip() for cell in cells], gaps=options.missing)
+        return Row(line, ["" if cell is None else str(cell).strip() for cell in cells], gaps=options.missing)
 
     def where_all(self, test: Callable[[int, Cells], np.ndarray], order: Iterable[int]) -> np.ndarray:
         """The rows whose every cell passes. Each column is tried only on the rows still standing."""
@@ -60,11 +66,22 @@ def _is_filler(_: int, cells: Cells) -> np.ndarray:
     return filler
 
 
+def _blank_rows(grid: Grid, layout: Layout) -> np.ndarray:
+    if grid.parsed:
+        return np.array([], int)
+    blank = grid.where_all(_is_filler, dict.fromkeys([*layout.numeric, *range(layout.width)]))
+    overfull = [line for line, cells in grid.ragged.items() if Row(line, cells[layout.width :]).filled]
+    return blank[~np.isin(grid.lines[blank], overfull)]
+
+
 def _comments(grid: Grid, layout: Layout, options: ReadOptions) -> list[int]:
     signs = ("#", "%", "//") if options.comment is None else (options.comment,) if options.comment else ()
-    first, found = pc.ascii_ltrim_whitespace(grid.cells[0]), []
-    starts = [row for sign in signs for row in np.flatnonzero(pc.starts_with(first, sign)).tolist()]
-    if options.comment is None and len(starts) == len(first):  # as in a column of #ff0000
+    if 0 in grid.parsed or not signs:
+        return []
+    maybe = np.flatnonzero(pc.less(grid.cells[0], max(signs)[0] + "\U0010ffff"))  # a cheap first sieve
+    first, found = pc.ascii_ltrim_whitespace(grid.cells[0].take(maybe)), []
+    starts = [row for sign in signs for row in maybe[np.asarray(pc.starts_with(first, sign))].tolist()]
+    if options.comment is None and len(starts) == len(grid.lines):  # as in a column of #ff0000
         return []
     for at in sorted(starts):
         row = grid.row(at, options)
@@ -82,7 +99,7 @@ def _comments(grid: Grid, layout: Layout, options: ReadOptions) -> list[int]:
 
 def _repeated_headers(grid: Grid, layout: Layout, keep: np.ndarray, options: ReadOptions) -> list[int]:
     """Copies of the header inside the table, as when files are joined, each with any title above it."""
-    if layout.header is None or not layout.numeric or len(layout.header.cells) != layout.width:
+    if grid.parsed or layout.header is None or not layout.numeric or len(layout.header.cells) != layout.width:
         return []
     names, found = layout.header.cells, []
     rows = grid.where_all(
@@ -97,41 +114,54 @@ def _repeated_headers(grid: Grid, layout: Layout, keep: np.ndarray, options: Rea
     return found
 
 
-def _is_footer(row: Row, layout: Layout, apart: bool) -> bool:
-    """`apart` says that a blank row stands somewhere between it and the rows of data."""
+def _is_remark(row: Row, layout: Layout, apart: bool) -> bool:
+    """`apart` says that a blank row stands between it and the data."""
     numbers, words = row.count("n", layout.numeric), row.count("t", layout.numeric)
-    if not layout.numeric or "t" not in row.shape:
-        return False
-    label = row.cells[row.shape.index("t")]
-    if "n" not in row.shape[: row.shape.index("t")] and (_SUMMARY.fullmatch(label) or _REMARK.match(label)):
+    if _REMARK.match(row.cells[0]):
         return True
     if len(row.cells) != layout.width:
         return numbers == 0 or words >= numbers or (apart and row.shape[0] == "t" and words > 0)
-    return numbers == 0 and (apart or words > 1 or (layout.width > 1 and row.shape.rstrip("-") == "t"))
+    alone = layout.width > 1 and row.shape.rstrip("-") == "t"
+    return numbers == 0 and (apart or words > 1 or (alone and (words > 0 or row.cells[0].count(" ") > 3)))
 
 
-def _footer(grid: Grid, layout: Layout, keep: np.ndarray, options: ReadOptions) -> list[int]:
+def _footer(grid: Grid, layout: Layout, keep: np.ndarray, table: Table, options: ReadOptions) -> list[int]:
+    """The remarks and summary rows at the end."""
     last = np.flatnonzero(keep)[-_MOST_FOOTER_ROWS:].tolist()
-    breaks = [row for before, row in zip(last, last[1:], strict=False) if row > before + 1]
+    breaks = [row for before, row in pairwise(last) if row > before + 1]
     found: list[int] = []
-    for at in reversed(last[1:]):
+    unsure: list[Row] = []  # Average and Max are also a grade and a name
+    sure = 0
+    for at in reversed(last[1:] if layout.numeric else []):
         row = grid.row(at, options)
-        if not _is_footer(row, layout, apart=0 < len(breaks) < 4 and at >= breaks[0]):
+        position = row.shape.find("t")
+        if position < 0:
             break
-        position = row.shape.index("t")
-        if position < layout.width and "n" in row.shape:  # a label that the data uses too is a category
-            uses = pc.sum(pc.equal(grid.cells[position], grid.cells[position][at])).as_py()
-            if uses > 1:
+        label = row.cells[position]
+        if not _is_remark(row, layout, apart=0 < len(breaks) < 4 and at >= breaks[0]):
+            if not any(pattern.fullmatch(label) for pattern in (_TOTAL, _AVERAGE, _EXTREME)):
                 break
+            column = grid.cells[min(position, layout.width - 1)]
+            if pc.sum(pc.equal(column, column[at])).as_py() > 1:  # the data uses it too, so it is a category
+                break
+            if position not in layout.numeric and not _TOTAL.fullmatch(label):
+                unsure.append(row)
+                found.append(at)
+                continue
         found.append(at)
-    return found[::-1]
+        sure, unsure = len(found), []
+    for row in unsure:
+        if any(map(_AVERAGE.fullmatch, row.cells)):
+            raise InputError(
+                f"{table.source}, {table.unit} {row.line}: {row} may be a summary of the rows above. Pass "
+                "--skip-footer with the number of lines to leave out, or with 0 if it is data."
+            )
+    return found[:sure]
 
 
 def _leave_out_rows(grid: Grid, layout: Layout, table: Table, options: ReadOptions) -> None:
     keep = np.ones(len(grid.lines), bool)
-    blank = grid.where_all(_is_filler, dict.fromkeys([*layout.numeric, *range(layout.width)]))
-    overfull = [line for line, cells in grid.ragged.items() if Row(line, cells[layout.width :]).filled]
-    blank = blank[~np.isin(grid.lines[blank], overfull)]
+    blank = _blank_rows(grid, layout)
     keep[blank] = False
 
     def drop(rows: list[int], what: str) -> None:
@@ -145,22 +175,23 @@ def _leave_out_rows(grid: Grid, layout: Layout, table: Table, options: ReadOptio
     drop(_comments(grid, layout, options), "a comment (--comment)")
     drop(_repeated_headers(grid, layout, keep, options), "the header again, or a title above it")
     if options.skip_footer is None:
-        drop(_footer(grid, layout, keep, options), "a footer (--skip-footer)")
+        drop(_footer(grid, layout, keep, table, options), "a footer (--skip-footer)")
     if not keep.any():
         raise InputError(
             f"{table.source} has no rows of data. If its one row is no header, pass --no-header."
         )
-    above = np.cumsum(keep)[blank]
+    above = np.cumsum(keep)[blank] if blank.size else blank
     table.blank_rows = tuple(above[(above > 0) & (above < keep.sum())].tolist())
     if table.blank_rows:
         table.notes.append(f"Skipped {counted(len(table.blank_rows), 'blank row')} inside the table.")
-    grid.keep(keep)
+    if not keep.all():
+        grid.keep(keep)
     table.lines = grid.lines
 
 
 def _check_lengths(grid: Grid, layout: Layout, table: Table, sep: str | None) -> None:
     """A row of another length has lost or gained a cell, and nothing says where."""
-    for line in np.intersect1d(list(grid.ragged), grid.lines).astype(int).tolist():
+    for line in grid.lines[np.isin(grid.lines, list(grid.ragged))].tolist():
         row = Row(line, [cell.strip() for cell in grid.ragged[line]])
         if len(row.cells) > layout.width:
             sound = row.reach <= layout.width or row.cells[layout.width].startswith("#")
@@ -183,7 +214,7 @@ def _spread_shifts(texts: list[Cells], strays: dict[int, np.ndarray], table: Tab
         for row in rows[matching(texts[position].take(rows), r"\d[ ;.]+-?\d")][:100].tolist():
             cell, later = texts[position][row].as_py(), table.columns[position + 1 :]
             if all(map(is_number, cell.split())) and any(
-                not t[row].as_py().strip() for t in texts[position + 1 :]
+                str(t[row].as_py()).strip() in ("", "None") for t in texts[position + 1 :]
             ):
                 for column in (table.columns[position], *later):
                     column.problem = (
@@ -218,7 +249,9 @@ def to_table(grid: Grid, layout: Layout, table: Table, options: ReadOptions, sep
     used = [
         at
         for at, cells in enumerate(grid.cells)
-        if given[at] or not (_is_filler(at, cells[:50]).all() and _is_filler(at, cells).all())
+        if given[at]
+        or at in grid.parsed
+        or not (_is_filler(at, cells[:50]).all() and _is_filler(at, cells).all())
     ]
     table.blank_columns = tuple(np.searchsorted(used, sorted({*range(used[-1])} - {*used})).tolist())
     if len(used) < layout.width:
@@ -227,7 +260,8 @@ def to_table(grid: Grid, layout: Layout, table: Table, options: ReadOptions, sep
     nameless_first = table.headed and not names[0] and len(used) > 1
     table.names = distinct_names(names, table.notes)
     table.columns = [Column("nothing")] * len(used)
-    _spread_shifts(texts, fill_columns(table, dict(enumerate(texts)), options, sep, nameless_first), table)
+    strays = fill_columns(table, dict(enumerate(map(grid.content, used))), options, sep, nameless_first)
+    _spread_shifts(texts, strays, table)
     if nameless_first and table.columns[0].kind == "row names" and "row" not in table.names:
         table.names[0] = "row"
     if options.skip_footer is None:

@@ -1,7 +1,6 @@
 """What each column holds: numbers, categories, dates, names or free text."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,46 +32,59 @@ _INDEX = re.compile(r"unnamed: 0|\.\.\.1|row[._ ]?names?|__index_level_\d+__", r
 _COUNTER = re.compile(
     r"#|id|index|no\.?|nr\.?|obs|row|(?:row|serial)[_ ]?(?:id|no\.?|number)|序号|编号", re.I
 )
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datetime|day|datum|fecha)(?![a-z]))|[a-z]Date|_on$|_at$|日期")
 _MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?(\D{1,8}\d?)")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
-def _blanked(cells: Cells, tokens: Sequence[str], options: ReadOptions) -> Cells:
-    gaps = pa.array(sorted({*tokens, *options.missing} - {*options.not_missing}), cells.type)
+def _blanked(cells: Cells, usual: tuple[str, ...], options: ReadOptions) -> Cells:
+    gaps = pa.array(numerals.gap_marks(usual, options), cells.type)
     return pc.if_else(pc.is_in(cells, gaps), pa.scalar(None, cells.type), cells)
 
 
-def _categorical(cells: Cells) -> pd.Categorical:
+def _encoded(cells: Cells) -> pa.DictionaryArray:
     encoded = pc.dictionary_encode(cells)
-    encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-    codes = encoded.indices.fill_null(-1).to_numpy()
-    return pd.Categorical.from_codes(codes, pd.Index(encoded.dictionary.to_pandas()), validate=False)
+    return encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
 
 
-def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers | pd.Categorical]:
-    """The trimmed cells, and either their numbers or, if they are mainly words, those."""
+def _trimmed(cells: Cells, options: ReadOptions) -> Cells:
+    return _blanked(pc.utf8_trim_whitespace(cells), numerals.MISSING, options)
+
+
+def _categorical(cells: Cells, options: ReadOptions) -> pd.Categorical:
+    raw = _encoded(cells)
+    levels = _encoded(_trimmed(raw.dictionary, options))  # each distinct cell is tidied once
+    codes = levels.indices.take(raw.indices).fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes, pd.Index(levels.dictionary.to_pandas()), validate=False)
+
+
+def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers] | pd.Categorical:
+    """The trimmed cells and their numbers or, if they are mainly words, those."""
     if numbers := numerals.read_plain(cells, options):
         return cells, numbers
-    words = _blanked(pc.utf8_trim_whitespace(cells), numerals.MISSING, options)
-    if numbers := numerals.read_plain(words, options):
-        return words, numbers
-    text = _categorical(words)
+    if numerals.read_plain(_trimmed(cells[:200], options), options):
+        cells = _trimmed(cells, options)
+        if numbers := numerals.read_plain(cells, options):
+            return cells, numbers
+    text = _categorical(cells, options)
     levels = _blanked(pa.array(text.categories, pa.large_string()), numerals.MISSING_NUMBER, options)
     numeric = matching(levels, numerals.NUMBER)
+    if not numeric.any():
+        return text
     wordy = ~numeric & np.asarray(levels.is_valid())
     counts = np.bincount(text.codes[text.codes >= 0], minlength=len(levels))
     # By cells or by distinct values: many cells of one word, such as "unknown", do not make it text.
-    if not numeric.any() or (counts[numeric].sum() < counts[wordy].sum() and numeric.sum() < wordy.sum()):
-        return words, text
-    cells = _blanked(words, numerals.MISSING_NUMBER, options)
+    if counts[numeric].sum() < counts[wordy].sum() and numeric.sum() < wordy.sum():
+        return text
+    cells = _blanked(_trimmed(cells, options), numerals.MISSING_NUMBER, options)
     return cells, numerals.read_plain(cells, options) or numerals.read_any(cells, options)
 
 
 def _is_calendar(name: str, values: np.ndarray) -> bool:
     """Dates written as 20240131, or as a spreadsheet's day numbers in a column that says so."""
-    if re.search(r"(?<![a-z])date(?![a-z])", name, re.IGNORECASE) and ((values > 2e4) & (values < 6e4)).all():
+    if _DATE_NAME.search(name) and ((values > 2e4) & (values < 6e4)).all():
         return True
-    if not ((values > 19_000_000) & (values < 21_000_000) & (values % 1 == 0)).all():
+    if not ((values > 19_000_000) & (values < 21_000_000) & (values == np.round(values))).all():
         return False
     month, day = values // 100 % 100, values % 100
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
@@ -145,11 +157,11 @@ def _ambiguity(name: str, cell: str, row: int, table: Table) -> str:
 
 def _note_styles(table: Table, read: dict[int, tuple[Cells, Numbers]]) -> None:
     styles: dict[str, list[str]] = {}
-    for position, (cells, numbers) in read.items():
+    for position, (_, numbers) in read.items():
         found = []
         if numbers.decimal == "," and (numbers.proven or numbers.doubt is not None):
             found.append("The comma is the decimal mark in {} (--decimal).")
-        if not numbers.plain and matching(cells, rf"\d[^\d{numbers.decimal}eEdD+-]\d{{3}}").any():
+        if numbers.grouped:
             found.append("Thousands separators were removed in {} (--thousands).")
         if numbers.sign == "%":
             found.append("Percentages in {} were read as fractions, so 5% is 0.05.")
@@ -161,14 +173,21 @@ def _note_styles(table: Table, read: dict[int, tuple[Cells, Numbers]]) -> None:
 
 
 def fill_columns(
-    table: Table, texts: dict[int, Cells], options: ReadOptions, sep: str | None, nameless_first: bool = False
+    table: Table,
+    texts: dict[int, Cells | tuple[Cells, Numbers]],
+    options: ReadOptions,
+    sep: str | None,
+    nameless_first: bool = False,
 ) -> dict[int, np.ndarray]:
-    """Type the columns at these positions of `table`. Returns the rows of each one's stray cells."""
+    """Type the columns at these positions of `table`. Returns the rows of each one's stray cells.
+
+    A column that is parsed already comes as its first cells and its numbers.
+    """
     read: dict[int, tuple[Cells, Numbers]] = {}
     for position, raw in texts.items():
-        cells, content = _read(raw, options)
-        if isinstance(content, Numbers):
-            read[position] = cells, content
+        content = raw if isinstance(raw, tuple) else _read(raw, options)
+        if isinstance(content, tuple):
+            read[position] = content
         else:
             first = nameless_first and position == 0
             table.columns[position] = _text_column(table.names[position], content, table, first)
@@ -177,12 +196,19 @@ def fill_columns(
     }
     if sep is not None:  # a typed source's own numbers say nothing of how its text was typed
         table.marks |= {numbers.decimal for _, numbers in read.values() if numbers.proven}
-    marks = table.marks | {"?" for cell in doubts.values() if "," in cell}
+    grouping = frozenset(
+        numbers.decimal
+        for cells, numbers in read.values()
+        if numbers.proven
+        and numbers.grouped
+        and matching(cells, f"[{numerals.OTHER[numbers.decimal]}]").any()
+    )
+    evidence = numerals.Evidence(sep, table.marks, grouping, any("," in cell for cell in doubts.values()))
     faults = {}
     for position, (cells, numbers) in read.items():
         name, problem = table.names[position], None
         if position in doubts and options.decimal is None and options.thousands is None:
-            decimal = numerals.settle(cells, doubts[position], marks, sep)
+            decimal = evidence.settle(cells, doubts[position])
             if decimal is None:
                 problem = _ambiguity(name, doubts[position], numbers.doubt or 0, table)
             elif decimal != numbers.decimal:
@@ -195,7 +221,9 @@ def fill_columns(
         column = number_column(name, numbers.values, options, nameless_first and position == 0)
         column.whole = not matching(cells[:200], f"[{numbers.decimal}eE]").any()
         if problem:
-            column = Column("numbers", text=_categorical(cells), problem=problem)
+            whole = len(cells) == len(numbers.values)
+            written = cells if whole else pa.array(numbers.values, from_pandas=True).cast(pa.string())
+            column = Column("numbers", text=_categorical(written, options), problem=problem)
         table.columns[position] = column
     _note_styles(table, read)
     return faults

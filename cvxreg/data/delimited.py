@@ -1,4 +1,4 @@
-"""Splitting delimited text into cells. The separator is the one that makes a sample most numeric."""
+"""Delimited text. The separator is the one that makes a sample of it most regular and numeric."""
 
 import csv
 import io
@@ -8,19 +8,16 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
-from cvxreg.data.body import Grid, to_table
+from cvxreg.data.body import to_table
 from cvxreg.data.layout import ALIGNED, SAMPLE_ROWS, Row, is_comment, locate, usual_width
 from cvxreg.data.numerals import is_number
 from cvxreg.data.options import SEPARATORS, ReadOptions
+from cvxreg.data.splitting import regular_text, split
 from cvxreg.data.table import Table, check_width
 from cvxreg.errors import InputError
-from cvxreg.limits import require_memory
 
 _SAMPLE_BYTES = 2**17
-_BLOCK = 2**24  # bytes parsed at a time, and so the longest row
 _NONE = "\x1f"  # splits nothing: a single column
 _NAMES = {**{sep: f"{name}s" for name, sep in SEPARATORS.items()}, ALIGNED: "runs of spaces"}
 
@@ -40,25 +37,11 @@ def _sample(data: bytes) -> bytes:
             rows, used = rows + 1, used + len(line)
         if rows >= SAMPLE_ROWS or (rows > 10 and used > _SAMPLE_BYTES):
             break
-    return data[: stream.tell()]
-
-
-def _regular(data: bytes, sep: str) -> tuple[bytes, str]:
-    """The text with one character between cells and no padding before a quote, and that character."""
-    if sep == ALIGNED:
-        return re.sub(rb"[ \t]{2,}", b"\t", re.sub(rb"(?m)^[ \t]+", b"", data)), "\t"
-    if sep == " ":
-        text = np.frombuffer(b"\n" + data.replace(b"\t", b" "), np.uint8)
-        keep = (text[1:] != ord(" ")) | ((text[:-1] != ord(" ")) & (text[:-1] != ord("\n")))
-        return text[1:][keep].tobytes().replace(b" \n", b"\n"), sep
-    mark = sep.encode()
-    if b'"' in data and mark + b' "' in data[:_SAMPLE_BYTES] and mark + b'"' not in data:
-        return re.sub(re.escape(mark) + b' +"(?!")', lambda _: mark + b'"', data), sep
-    return data, sep
+    return data[: stream.tell()].replace(b"\r\n", b"\n")
 
 
 def _rows(sample: bytes, sep: str, options: ReadOptions) -> Iterator[Row]:
-    text, delimiter = _regular(sample, sep)
+    text, delimiter = regular_text(sample, sep)
     raw, read = sample.decode().split("\n"), 0
     reader = csv.reader(io.StringIO(text.decode()), delimiter=delimiter)
     for cells in reader:
@@ -76,19 +59,24 @@ def _is_fused(cell: str) -> bool:
     return all(map(is_number, cell.split()))
 
 
+def _fused(row: Row) -> int:
+    words = (cell for cell, letter in zip(row.cells, row.shape, strict=True) if letter == "t")
+    return sum(_is_fused(cell) for cell in words if f'"{cell}"' not in row.raw)
+
+
+def _numeric_share(row: Row) -> float:
+    return (row.shape.count("n") - _fused(row)) / max(1, len(row.cells) - row.shape.count("-"))
+
+
 def _merit(rows: list[Row], sep: str) -> float:
     """How regular and numeric the rows are when split this way. Minus infinity if they are not split."""
     width = usual_width(rows) if rows else 0
-    regular = [row for row in rows if len(row.cells) == width]
     if not rows or (width == 1) != (sep == _NONE):
         return -np.inf
-    score = 0.0
-    for row in regular[-40:]:
-        words = (cell for cell, letter in zip(row.cells, row.shape, strict=True) if letter == "t")
-        fused = sum(_is_fused(cell) for cell in words if f'"{cell}"' not in row.raw)
-        score += (row.shape.count("n") - fused) / max(1, width - row.shape.count("-")) / len(regular[-40:])
     first = next((at for at, row in enumerate(rows) if len(row.cells) == width and "n" in row.shape), 0)
-    steady = sum(len(row.cells) == width for row in rows[first:]) / len(rows[first:])
+    regular = [row for row in rows[first:] if len(row.cells) == width]
+    score = float(np.mean([_numeric_share(row) for row in regular[-40:]]))
+    steady = len(regular) / len(rows[first:])
     # Words above the numbers that split into as many names are a header, and strong evidence.
     above = rows[first - 1] if first else None
     headed = (
@@ -99,96 +87,29 @@ def _merit(rows: list[Row], sep: str) -> float:
     return score + steady + 0.5 * headed
 
 
+def _splits_cleanly(rows: list[Row], sep: str) -> bool:
+    width = usual_width(rows)
+    regular = [row for row in rows if len(row.cells) == width]
+    most = len(regular) >= 0.9 * sum(sep in row.raw for row in rows) and 2 * len(regular) > len(rows)
+    return width > 1 and most and not _fused(regular[len(regular) // 2])
+
+
 def _separate(sample: bytes, options: ReadOptions) -> tuple[str, list[Row]]:
     """The separator and the sample's rows. A tie goes to the character that is rarer inside cells."""
     if options.sep is not None:
         return options.sep, list(_rows(sample, options.sep, options))
-    candidates = [sep for sep in ("\t", ";", "|", ",") if sep.encode() in sample]
-    candidates += [" "] * (b" " in sample or b"\t" in sample) + [ALIGNED] * (b"  " in sample)
-    if options.decimal == "," and b'"' not in sample:
-        candidates = [sep for sep in candidates if sep != ","] + [_NONE] + [","] * ("," in candidates)
-    split = {sep: list(_rows(sample, sep, options)) for sep in dict.fromkeys([*candidates, _NONE])}
-    data = {sep: [r for r in rows if r.filled and not is_comment(r, options)] for sep, rows in split.items()}
-    merits = {
-        sep: round(_merit(rows, sep), 6) + 0.02 * (sep == _NONE and options.decimal == ",")
-        for sep, rows in data.items()
-    }
+    candidates = [sep for sep in ("\t", ";", "|", ",", " ", ALIGNED) if sep.encode() in sample]
+    candidates += [" "] * (b"\t" in sample) + [_NONE]
+    parsed = {sep: list(_rows(sample, sep, options)) for sep in dict.fromkeys(candidates)}
+    data = {sep: [r for r in rows if r.filled and not is_comment(r, options)] for sep, rows in parsed.items()}
+    merits = {sep: round(_merit(rows, sep), 6) for sep, rows in data.items()}
+    if options.decimal == ",":
+        merits[_NONE] += 0.02  # 1,5 is one number, then
     best = max(merits, key=merits.__getitem__)
     # Spaces also part "Route 66" and "1 234", so they give way to a real separator that leaves whole cells.
-    for sep in candidates if best in (" ", ALIGNED) else ():
-        if sep in "\t;|" and merits[sep] > -np.inf:
-            width = usual_width(data[sep])
-            regular = [row for row in data[sep] if len(row.cells) == width]
-            last = regular[len(regular) // 2]
-            fused = any(
-                kind == "t" and _is_fused(cell) for cell, kind in zip(last.cells, last.shape, strict=True)
-            )
-            if (
-                len(regular) >= 0.9 * sum(sep in row.raw for row in data[sep]) > len(data[sep]) / 2
-                and not fused
-            ):
-                return sep, split[sep]
-    return best, split[best]
-
-
-def _check_quotes(data: bytes, grid: Grid, spans: np.ndarray, start: int, sep: str, source: str) -> None:
-    """A quote that is never closed swallows the rows under it, and a CSV parser says nothing."""
-    lines = data.split(b"\n")
-    for row in np.flatnonzero(spans > 1):
-        first = grid.lines[row] - start
-        record = [line.decode() + "\n" for line in lines[first : first + spans[row]]]
-        try:
-            next(csv.reader(record, delimiter=sep, strict=True))
-            sound = len(grid.cells) == 1 or not all(line.count(sep) == len(grid.cells) - 1 for line in record)
-        except csv.Error:
-            sound = False
-        if not sound:
-            raise InputError(
-                f'{source}, line {grid.lines[row]}: a " is opened and not closed. Remove or close it.'
-            )
-
-
-def _grid(data: bytes, sep: str, width: int, start: int, source: str) -> Grid:
-    """Every row from line `start`, which is where `data` begins."""
-    total = data.count(b"\n")
-    require_memory(2 * len(data) + 20 * total * width, f"Reading {source}", "Use fewer rows or columns.")
-    ragged: dict[int, str] = {}
-
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        ragged[row.number - 1] = row.text
-        return "skip"
-
-    names = [str(position) for position in range(width)]
-    cells = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),  # rows keep numbers
-        arrow_csv.ParseOptions(
-            delimiter=sep,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-    ).columns
-    count = len(cells[0]) + len(ragged)
-    odd = {row: next(csv.reader(io.StringIO(text), delimiter=sep), []) for row, text in ragged.items()}
-    if odd:
-        inserted = np.zeros(count, bool)
-        inserted[list(odd)] = True
-        order = np.argsort(np.argsort(inserted, kind="stable"))
-        for at, column in enumerate(cells):
-            extra = pa.array([row[at] if at < len(row) else "" for row in odd.values()], column.type)
-            cells[at] = pa.chunked_array([*column.chunks, extra]).take(order)
-    grid = Grid(cells, start + np.arange(count), {start + row: fields for row, fields in odd.items()})
-    if count != total or b'"' in data[data.rfind(b"\n", 0, -1) + 1 :]:
-        spans = (
-            1 + sum(np.asarray(pc.count_substring(column, "\n")) for column in cells) + np.zeros(count, int)
-        )
-        spans[list(ragged)] = [1 + text.count("\n") for text in ragged.values()]
-        grid.lines = start + np.cumsum(spans) - spans
-        grid.ragged = {int(grid.lines[row]): fields for row, fields in odd.items()}
-        _check_quotes(data, grid, spans, start, sep, source)
-    return grid
+    if best in (" ", ALIGNED):
+        best = next((sep for sep in "\t;|" if data.get(sep) and _splits_cleanly(data[sep], sep)), best)
+    return best, parsed[best]
 
 
 def read_delimited(data: bytes, source: str, options: ReadOptions, marks: frozenset[str]) -> Table:
@@ -204,14 +125,13 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, marks: frozen
     try:
         sep, rows = _separate(sample, options)
         layout = locate(rows, options, sep, f"{source}, line")
-        body, delimiter = _regular(data[_offset(data, layout.start - 1 - (options.skip or 0)) :], sep)
-        del data
-        grid = _grid(body or b"\n", delimiter, layout.width, layout.start, source)
+        offset = _offset(data, layout.start - 1 - (options.skip or 0))
+        head = [row for row in rows if row.line >= layout.start]
+        grid = split(data, offset, sep, layout, head, options, source)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f'{source} cannot be split into cells; look for a " that is not closed ({error}).'
         ) from None
-    del body
     if options.sep is None and sep not in (",", _NONE):
         layout.notes.insert(0, f"Columns are separated by {_NAMES[sep]} (--sep).")
     return to_table(grid, layout, Table(source, [], [], grid.lines, marks=marks), options, sep)

@@ -1,5 +1,6 @@
 """Columns to X. The same `Features` build it for the fit and for new rows."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +50,7 @@ def _key(label: str) -> str | float:
     try:
         return float(label)
     except ValueError:
-        return " ".join(label.casefold().split())
+        return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, notes: list[str]) -> list[str]:

@@ -73,10 +73,10 @@ def _values(column: Column, options: ReadOptions) -> object:
     if column.original is not None and (numbers is None or not options.missing):
         return column.original
     if column.text is not None:
-        return pd.Series(column.text).astype(column.text.categories.dtype).array
+        return column.text.categories.array.take(column.text.codes, allow_fill=True)
     assert numbers is not None
     whole = column.whole and (np.abs(numbers) < 2**53).all() and (numbers == np.round(numbers)).all()
-    return numbers.astype(np.int64) if whole else numbers
+    return numbers.astype(np.int64) if whole else np.require(numbers, requirements="W")
 
 
 def to_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
@@ -91,19 +91,17 @@ def to_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
             if column.problem and position not in forced:
                 raise InputError(column.problem)
             columns[table.names[position]] = _values(column, options)
-    frame = pd.DataFrame(
-        columns, index=pd.RangeIndex(len(table.lines)), copy=table.matrix is not None or None
-    )
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table.lines)), copy=False)
     if table.matrix is not None:
         matrix, names = table.matrix, table.names[len(table.columns) :]
         if is_better_dense(*matrix.shape, matrix.nnz):
             features = pd.DataFrame(matrix.toarray(), columns=names)
         else:
             by_column = matrix.tocsc()
-            arrays = (
-                pd.arrays.SparseArray.from_spmatrix(by_column[:, at : at + 1]) for at in range(len(names))
+            sparse = pd.arrays.SparseArray.from_spmatrix  # the frame's own method takes absent for NaN
+            features = pd.DataFrame(
+                {name: sparse(by_column[:, at : at + 1]) for at, name in enumerate(names)}
             )
-            features = pd.DataFrame({n: _zero_filled(array) for n, array in zip(names, arrays, strict=True)})
         dropped = [table.names[position] for position in excluded if position >= len(table.columns)]
         frame = pd.concat([frame, features.drop(columns=dropped)], axis=1)
     for position in forced - excluded:
@@ -112,8 +110,3 @@ def to_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
         frame = frame.set_index("row")
     frame.attrs["notes"] = table.notes
     return frame
-
-
-def _zero_filled(array: pd.arrays.SparseArray) -> pd.arrays.SparseArray:
-    """pandas may take a sparse matrix's absent values for NaN."""
-    return pd.arrays.SparseArray(array.sp_values, sparse_index=array.sp_index, fill_value=0.0)

@@ -239,7 +239,8 @@ class _Search:
         # NumPy and gnuplot write the header as a comment.
         for row in [row for row in self.all if data and row.line == data[0].line - 1]:
             if is_comment(row, self.options) and "n" not in row.shape and (names := self.names(row)):
-                names = [names[0].lstrip("#%/ "), *names[1:]]
+                if not re.match(r"#$|# of |%", names[0]):  # as in "# of rooms" and "% fat"
+                    names = [names[0].lstrip("#/ "), *names[1:]]
                 if len(names) == self.width and all(names):
                     return row, names
         return None, None

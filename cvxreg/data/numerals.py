@@ -43,6 +43,10 @@ def is_number(cell: str) -> bool:
     return len(cell) < 400 and _NUMBER.fullmatch(cell) is not None
 
 
+def gap_marks(usual: tuple[str, ...], options: ReadOptions) -> list[str]:
+    return sorted({*usual, *options.missing} - {*options.not_missing})
+
+
 def matching(cells: Cells, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
 
@@ -109,6 +113,7 @@ class Numbers:
     plain: bool = False  # every cell that is present was read, and none is grouped
     sign: str = ""  # the currency or percent sign taken off
     proven: bool = False  # some cell fits no other decimal mark
+    grouped: bool = False  # some cell has thousands separators
     doubt: int | None = None  # where none does: the first row that the other mark would change
 
 
@@ -147,6 +152,8 @@ def read_any(cells: Cells, options: ReadOptions) -> Numbers:
     numbers = _weigh(cells, Numbers(readings[decimal], decimal, sign=sign))
     if numbers.proven and len(readings) > 1 and options.thousands is None:
         numbers.values[_mistyped(bare, numbers)] = np.nan
+    groups = matching(bare, rf"\d[{OTHER[decimal]}{_SPACES}'’]\d")
+    numbers.grouped = bool((groups & ~np.isnan(numbers.values)).any())
     return numbers
 
 
@@ -162,21 +169,25 @@ def _mistyped(cells: Cells, numbers: Numbers) -> np.ndarray:
     return grouped & (three_places or sizes[grouped].min() > 10 * sizes[others].max())
 
 
-def settle(cells: Cells, doubtful: str, marks: frozenset[str], sep: str | None) -> str | None:
-    """The decimal mark of a column whose only clue is like 1.234 or 1,234, or None if it is ambiguous.
+@dataclass(frozen=True)
+class Evidence:
+    """What a file's other columns say about a column whose only clue is like 1.234 or 1,234."""
 
-    `doubtful` is such a cell. `marks` holds the marks that the rest of the file proves, and "?" if some
-    column has commas that prove nothing.
-    """
-    proven = marks - {"?"}
-    if proven == {"."}:
-        return "."
-    # Whoever writes 12.500 as a fraction writes 850.000, so 850 beside it points to thousands.
-    grouped = matching(cells, r"[.,]\d\d0\D*$").any() and matching(cells, r"^\D*\d{3}\D*$").any()
-    if "," in doubtful:
-        if proven == {","}:
-            return ","
-        return "." if grouped and sep == "," and not proven else None
-    if marks or sep == ";":  # semicolons are how spreadsheets save where the comma is decimal
-        return None
-    return None if grouped and sep != "," else "."
+    sep: str | None
+    marks: frozenset[str]  # the decimal marks that they prove
+    grouping: frozenset[str]  # those of them that come with the other mark for thousands
+    commas: bool  # some have commas that prove nothing
+
+    def settle(self, cells: Cells, doubtful: str) -> str | None:
+        """The column's decimal mark, or None if it is ambiguous. `doubtful` is one of its cells."""
+        known = self.marks | self.grouping
+        if known == {"."} or (known == {","} and (self.grouping or "," in doubtful)):
+            return min(known)
+        if known:
+            return None
+        # Whoever writes 12.500 as a fraction writes 850.000, so 850 beside it points to thousands.
+        thousands = matching(cells, r"[.,]\d\d0\D*$").any() and matching(cells, r"^\D*\d{3}\D*$").any()
+        if self.sep == ",":
+            return "." if thousands or "." in doubtful else None
+        # Semicolons are how spreadsheets save where the comma is decimal.
+        return None if thousands or self.commas or self.sep == ";" else "."

@@ -1,5 +1,7 @@
 """The one way in for files. The format is told from the content, whatever the extension."""
 
+import math
+import re
 import sys
 from dataclasses import fields
 from pathlib import Path
@@ -44,15 +46,20 @@ def _utf8(raw: bytes, source: str, encoding: str | None, notes: list[str]) -> by
             data = raw.decode(encoding).encode()
         except (LookupError, ValueError) as error:
             raise InputError(f"{source} cannot be read with --encoding {encoding}: {error}.") from None
-    elif match := from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best():
+    elif raw.isascii() and b"\0" not in raw:  # nothing to decode
+        data = raw
+    else:
+        # Bytes that are valid UTF-8 are UTF-8, however odd the detector finds a minus sign among digits.
+        matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
+        if match is None:
+            raise InputError(f"{source} is not text in UTF-8, UTF-16, GBK or Windows-1252. Pass --encoding.")
         data = raw if match.encoding == "utf_8" else str(match).encode()
         notes += [f"The text's encoding is {match.encoding} (--encoding)."] * (match.encoding != "utf_8")
-    else:
-        raise InputError(f"{source} is not text in UTF-8, UTF-16, GBK or Windows-1252. Pass --encoding.")
     if b"\0" in data:
         raise InputError(f"{source} is not a table: it holds binary data. If it is text, pass --encoding.")
     data = data.removeprefix("\ufeff".encode())
-    if b"\r" in data:
+    if re.search(rb"\r[^\n]", data[: 2**17]):  # CR LF can stay, which saves a copy
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data if data.endswith(b"\n") else data + b"\n"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -64,8 +65,8 @@ class Table:
         """The position of the column of this name; failing that, of the name in another case or spacing."""
         if (position := self._exact.get(str(name))) is not None:
             return position
-        wanted = tidy(str(name)).casefold()
-        found = [position for position, other in enumerate(self.names) if other.casefold() == wanted]
+        wanted = _loosely(str(name))
+        found = [position for position, other in enumerate(self.names) if _loosely(other) == wanted]
         if len(found) > 1:
             choices = listing(self.names[position] for position in found)
             raise InputError(
@@ -87,6 +88,10 @@ class Table:
 def tidy(name: str) -> str:
     """Without padding, line breaks or invisible marks."""
     return " ".join(name.replace("\ufeff", "").replace("\u200b", "").split())
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", tidy(name)).casefold().lstrip("# ")
 
 
 def quoted(text: object) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 import zipfile
 from itertools import islice
 from typing import Any
@@ -44,6 +45,12 @@ def _text(value: Any, decimal: str) -> str:
     return (text + "0" * (text[-4:-3] == "." and "e" not in text)).replace(".", decimal)
 
 
+def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[Any]]:
+    # Newer versions warn about a default for merged ranges, which are not used here.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=rows)
+
+
 def _choose(book: CalamineWorkbook, source: str, wanted: str | None) -> tuple[str, list[str]]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
@@ -55,7 +62,7 @@ def _choose(book: CalamineWorkbook, source: str, wanted: str | None) -> tuple[st
         return name, []
     for sheet in sheets:  # past any cover sheet
         if sheet.visible == SheetVisibleEnum.Visible:
-            rows = book.get_sheet_by_name(sheet.name).to_python(nrows=SAMPLE_ROWS) if names[1:] else []
+            rows = _cells(book, sheet.name, SAMPLE_ROWS) if names[1:] else []
             if sum(any(is_number(str(cell)) for cell in row) for row in rows) > 1:
                 others = listing(name for name in names if name != sheet.name)
                 return sheet.name, [f"Read the sheet {quoted(sheet.name)}, and not {others} (--sheet)."]
@@ -69,7 +76,7 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
         _check_size(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name, notes = _choose(book, source, options.sheet)
-        values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        values = _cells(book, name)
     except InputError:
         raise
     except Exception as error:  # a damaged archive fails in many ways

@@ -1,4 +1,4 @@
-"""A report as a title and a list of blocks, and the files that it can become. It knows nothing of regression."""
+"""A report as a title and a list of blocks, and the files it can become. It knows nothing of regression."""
 
 from __future__ import annotations
 

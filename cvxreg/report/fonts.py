@@ -54,10 +54,9 @@ class Coverage:
     @property
     def advice(self) -> str:
         return (
-            f"No installed font can draw {len(self.missing)} of the characters used, such as "
-            f"{_code_point(min(self.missing))}, so their code points are shown. Install a font that has them. "
-            "For Chinese, Japanese or Korean that is Noto Sans CJK; on Debian or Ubuntu: "
-            "sudo apt install fonts-noto-cjk"
+            f"No installed font can draw {len(self.missing)} of this report's characters, such as "
+            f"{_code_point(min(self.missing))}. Install a font that has them. For Chinese, Japanese or "
+            "Korean that is Noto Sans CJK; on Debian or Ubuntu: sudo apt install fonts-noto-cjk"
         )
 
 

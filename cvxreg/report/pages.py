@@ -64,9 +64,10 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
 def typeset(title: str, blocks: Sequence[Block], drawings: Mapping[str, bytes], kind: str) -> bytes:
     """The whole report as "pdf", "png" or "html". `drawings` holds each figure's SVG, by name."""
     content = {"title": title, "blocks": [_describe(block) for block in blocks]}
-    # A browser brings its own fonts.
-    coverage = fonts.Coverage() if kind == "html" else fonts.cover(json.dumps(content, ensure_ascii=False))
-    content = _map_text(content, lambda text: coverage.spell(text.replace("\r\n", "\n").expandtabs(4)))
+    coverage = fonts.cover(json.dumps(content, ensure_ascii=False))
+    # A browser may have fonts that this machine lacks, so the web page keeps every character.
+    spell = fonts.Coverage().spell if kind == "html" else coverage.spell
+    content = _map_text(content, lambda text: spell(text.replace("\r\n", "\n").expandtabs(4)))
     for block, described in zip(blocks, content["blocks"], strict=True):
         if isinstance(block, Figure):
             described["svg"] = drawings[block.name].decode()

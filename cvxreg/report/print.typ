@@ -14,7 +14,7 @@
   },
 )
 #set text(font: ("Libertinus Serif", "DejaVu Sans"), size: 10.5pt, hyphenate: false, overhang: false)
-#set par(leading: 0.6em, spacing: 0.95em)
+#set par(leading: 0.6em, spacing: 1.15em)
 #set list(indent: 0.4em, spacing: 0.7em)
 #show heading: set block(above: 1.5em, below: 0.8em)
 #show heading.where(level: 1): set text(13pt)

@@ -1,0 +1,94 @@
+"""Time the reader against pandas.read_csv, which is told the dialect that the reader has to find.
+
+    python benchmarks/reading.py [--rows 1000000] [--repeats 3]
+
+Each size is measured in a fresh process, so that its peak memory is its own (on Linux and macOS).
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cvxreg.data.design import load
+from cvxreg.data.reading import read_table
+
+TARGET = 1.5  # times pandas.read_csv
+
+# The decimals kept, whether there are text and gaps, and the dialect.
+CASES = {
+    "17 digits": (None, False, {}),
+    "4 decimals": (4, False, {}),
+    "text and gaps": (4, True, {}),
+    "semicolons, decimal commas, CRLF": (4, False, {"sep": ";", "decimal": ",", "lineterminator": "\r\n"}),
+    "spaces": (4, False, {"sep": " "}),
+}
+
+
+def write(path, rows, decimals, mixed, dialect):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(100 * random.normal(size=(rows, 10)), columns=[*"abcdefghi", "y"])
+    if decimals is not None:
+        frame = frame.round(decimals)
+    if mixed:
+        frame["a"] = random.choice(["north", "south", "Salem, Oregon"], rows)
+        frame["b"] = random.integers(0, 10_000, rows)
+        frame["c"] = frame["c"].mask(random.random(rows) < 0.02)
+    frame.to_csv(path, index=False, **dialect)
+
+
+def run(reader, path, dialect, repeats):
+    """The best time, and the growth of peak memory in MB."""
+    told = {name: value for name, value in dialect.items() if name != "lineterminator"}
+    call = {
+        "pandas": lambda: pd.read_csv(path, **told),
+        "read_table": lambda: read_table(path),
+        "load": lambda: load(path, "y"),
+    }[reader]
+    before, times = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - started)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return min(times), peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    print(
+        "| File, 10 columns | Rows | MB | pandas, s | read_table, s | Ratio | load, s | Peak MB: pandas, read_table |"
+    )
+    print("|---" * 8 + "|")
+    worst = 0.0
+    context = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder, context.Pool(1, maxtasksperchild=1) as pool:
+        path = Path(folder, "table.csv")
+        for name, (decimals, mixed, dialect) in CASES.items():
+            for rows in (arguments.rows // 10, arguments.rows):
+                pool.apply(write, (path, rows, decimals, mixed, dialect))
+                (theirs, their_peak), (ours, our_peak), (whole, _) = (
+                    pool.apply(run, (reader, path, dialect, arguments.repeats))
+                    for reader in ("pandas", "read_table", "load")
+                )
+                print(
+                    f"| {name} | {rows:,} | {path.stat().st_size / 1e6:.0f} | {theirs:.2f} | {ours:.2f} "
+                    f"| {ours / theirs:.2f} | {whole:.2f} | {their_peak:.0f}, {our_peak:.0f} |",
+                    flush=True,
+                )
+            worst = max(worst, ours / theirs)
+    print(f"\nWorst ratio at {arguments.rows:,} rows: {worst:.2f}; the target is {TARGET}.")
+    return int(worst > TARGET)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,6 +1,6 @@
 """Time the reader against pandas.read_csv, which is told the dialect that the reader has to find.
 
-    python benchmarks/reading.py [--rows 1000000] [--repeats 3]
+    python benchmarks/reading.py [--rows 1000000] [--repeats 5]
 
 Each size is measured in a fresh process, so that its peak memory is its own (on Linux and macOS).
 """
@@ -10,11 +10,11 @@ import multiprocessing
 import resource
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import table, timed
 
 from cvxreg.data.design import load
 from cvxreg.data.reading import read_table
@@ -51,25 +51,18 @@ def run(reader, path, dialect, repeats):
         "read_table": lambda: read_table(path),
         "load": lambda: load(path, "y"),
     }[reader]
-    before, times = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - started)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    call()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    return min(times), peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return timed(call, repeats, budget=20)[0], peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    print(
-        "| File, 10 columns | Rows | MB | pandas, s | read_table, s | Ratio | load, s | Peak MB: pandas, read_table |"
-    )
-    print("|---" * 8 + "|")
-    worst = 0.0
+    results = []
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, context.Pool(1, maxtasksperchild=1) as pool:
         path = Path(folder, "table.csv")
@@ -80,13 +73,22 @@ def main():
                     pool.apply(run, (reader, path, dialect, arguments.repeats))
                     for reader in ("pandas", "read_table", "load")
                 )
-                print(
-                    f"| {name} | {rows:,} | {path.stat().st_size / 1e6:.0f} | {theirs:.2f} | {ours:.2f} "
-                    f"| {ours / theirs:.2f} | {whole:.2f} | {their_peak:.0f}, {our_peak:.0f} |",
-                    flush=True,
+                results.append(
+                    {
+                        "file, 10 columns": name,
+                        "rows": rows,
+                        "MB": round(path.stat().st_size / 1e6),
+                        "pandas, s": theirs,
+                        "read_table, s": ours,
+                        "ratio": ours / theirs,
+                        "load, s": whole,
+                        "pandas, peak MB": round(their_peak),
+                        "read_table, peak MB": round(our_peak),
+                    }
                 )
-            worst = max(worst, ours / theirs)
-    print(f"\nWorst ratio at {arguments.rows:,} rows: {worst:.2f}; the target is {TARGET}.")
+    table(results)
+    worst = max(result["ratio"] for result in results if result["rows"] == arguments.rows)
+    print(f"Worst ratio at {arguments.rows:,} rows: {worst:.2f}; the target is {TARGET}.")
     return int(worst > TARGET)
 
 

@@ -61,19 +61,20 @@ def check_destination(
 ) -> Path:
     """Raise unless `path` can be written, ends in one of `suffixes` and is none of the `inputs`."""
     path = Path(path).expanduser()
+    target = Path(os.path.realpath(path))
     try:
-        if path.is_dir():
+        if target.is_dir():
             raise _refusal(path, "it is a folder; give a file name")
         for source in inputs:
             source = source and os.path.expanduser(source)
-            if source and path.exists() and os.path.exists(source) and path.samefile(source):
+            if source and target.exists() and os.path.exists(source) and target.samefile(source):
                 raise _refusal(path, f"it would overwrite the input {source}; choose another name")
         if suffixes is not None and path.suffix.lower() not in suffixes:
             raise _refusal(path, f"its name must end in one of {', '.join(suffixes)}")
         if path.exists() and not os.access(path, os.W_OK):
             raise _refusal(path, "it is read-only")
         if not _is_stream(path):
-            _try_writing(Path(os.path.realpath(path)).parent)
+            _try_writing(target.parent)
     except OSError as error:
         raise _refusal(path, error) from None
     return path

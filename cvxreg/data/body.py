@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from cvxreg.data.columns import fill_columns
 from cvxreg.data.layout import FILLER, Layout, Row, is_comment
-from cvxreg.data.numerals import Cells, Numbers, is_number, matching
+from cvxreg.data.numerals import MISSING, Cells, Numbers, is_number, matching
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Column, Table, counted, distinct_names, listing
 from cvxreg.errors import InputError
@@ -70,7 +70,7 @@ def _blank_rows(grid: Grid, layout: Layout) -> np.ndarray:
     if grid.parsed:
         return np.array([], int)
     blank = grid.where_all(_is_filler, dict.fromkeys([*layout.numeric, *range(layout.width)]))
-    overfull = [line for line, cells in grid.ragged.items() if Row(line, cells[layout.width :]).filled]
+    overfull = [line for line, cells in grid.ragged.items() if "".join(cells[layout.width :]).strip(" ,;")]
     return blank[~np.isin(grid.lines[blank], overfull)]
 
 
@@ -191,20 +191,20 @@ def _leave_out_rows(grid: Grid, layout: Layout, table: Table, options: ReadOptio
 
 def _check_lengths(grid: Grid, layout: Layout, table: Table, sep: str | None) -> None:
     """A row of another length has lost or gained a cell, and nothing says where."""
+    last = max(layout.numeric, default=layout.width)
     for line in grid.lines[np.isin(grid.lines, list(grid.ragged))].tolist():
-        row = Row(line, [cell.strip() for cell in grid.ragged[line]])
-        if len(row.cells) > layout.width:
-            sound = row.reach <= layout.width or row.cells[layout.width].startswith("#")
-        else:  # only remarks at the end may be left off
-            sound = len(row.cells) > max(layout.numeric, default=layout.width) and not row.count(
-                "t", layout.numeric
-            )
+        cells = grid.ragged[line]
+        if len(cells) > layout.width:
+            sound = "".join(cells[layout.width :]).strip(" \t,;")[:1] in ("", "#")
+        else:  # only remarks after the last number may be left off
+            sound = len(cells) > last and (is_number(cell := cells[last].strip()) or cell in MISSING)
         if not sound:
-            gap = "NA" if sep == " " else "an empty field"
+            row, gap = Row(line, cells), "NA" if sep == " " else "an empty field"
             raise InputError(
-                f"{table.source}, line {line}: {row} has {counted(len(row.cells), 'field')}, but the table has "
-                f"{counted(layout.width, 'column')}. Write a missing value as {gap}, and quote a cell that holds "
-                "the separator (--sep sets it). Lines that are not data take --skip, --skip-footer or --comment."
+                f"{table.source}, line {line}: {row} has {counted(len(row.cells), 'field')}, but the table "
+                f"has {counted(layout.width, 'column')}. Write a missing value as {gap}, and quote a cell "
+                "that holds the separator (--sep sets it). Lines that are not data take --skip, "
+                "--skip-footer or --comment."
             )
 
 
@@ -218,8 +218,8 @@ def _spread_shifts(texts: list[Cells], strays: dict[int, np.ndarray], table: Tab
             ):
                 for column in (table.columns[position], *later):
                     column.problem = (
-                        f"{table.where(row)}: {cell!r} in column {table.names[position]!r} is two numbers in one "
-                        "cell. A separator seems lost, which moves the cells after it. Correct that row."
+                        f"{table.where(row)}: {cell!r} in column {table.names[position]!r} is two numbers "
+                        "in one cell. A separator seems lost, which moves the later cells. Correct that row."
                     )
                 return
 

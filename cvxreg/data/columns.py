@@ -17,7 +17,8 @@ MOST_LEVELS = 200  # for a column to be categories unasked
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]\.?m\.?)?\s?(?:z|utc|gmt|[a-z]{1,2}[sd]?t)?\s?(?:[+-][\d:]+)?"
+_ZONE = r"(?:z|utc|gmt|[a-z]{1,2}[sd]?t)?\s?(?:[+-][\d:]+)?"
+_TIME = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]\.?m\.?)?\s?{_ZONE}"
 _DATES = (
     r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?",
     r"(?:19|20)\d\d[-/](?:0?[1-9]|1[0-2])|\d\d?/(?:19|20)\d\d",
@@ -29,9 +30,8 @@ _DATES = (
 )
 _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE)
 _INDEX = re.compile(r"unnamed: 0|\.\.\.1|row[._ ]?names?|__index_level_\d+__", re.IGNORECASE)
-_COUNTER = re.compile(
-    r"#|id|index|no\.?|nr\.?|obs|row|(?:row|serial)[_ ]?(?:id|no\.?|number)|序号|编号", re.I
-)
+_IDENTIFIER = re.compile(r"(?i:(?:.*[_ .])?id|(?:row|serial)[_ ]?(?:id|no\.?|number)|编号)|.*[a-z]I[dD]")
+_COUNTER = re.compile(r"#|index|no\.?|nr\.?|obs|row|序号", re.IGNORECASE)
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datetime|day|datum|fecha)(?![a-z]))|[a-z]Date|_on$|_at$|日期")
 _MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?(\D{1,8}\d?)")
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -90,20 +90,35 @@ def _is_calendar(name: str, values: np.ndarray) -> bool:
     return bool(((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all())
 
 
-def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bool = False) -> Column:
-    """`first` marks a nameless first column, where R and pandas put row names."""
-    for token in filter(is_number, options.missing):  # -200 also stands for -200.0
+def without_gaps(values: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """NaN for the numbers declared missing, so that -200 also stands for -200.0."""
+    for token in filter(is_number, options.missing):
         gap = numerals.read_any(pa.array([token]), ReadOptions(thousands="")).values[0]
         values = np.where(values == gap, np.nan, values)
+    return values
+
+
+def _is_label(name: str, values: np.ndarray, first: bool) -> bool:
+    """Whole numbers that only name their rows. NO and index may be measurements, so they have to count."""
+    if not (first or any(kind.fullmatch(name) for kind in (_INDEX, _IDENTIFIER, _COUNTER))):
+        return False
+    if (values != np.round(values)).any():
+        return False
+    if _COUNTER.fullmatch(name):
+        return bool(values[0] <= 1 and (values[1:] > values[:-1]).all())
+    return not _IDENTIFIER.fullmatch(name) or pd.Index(values).is_unique
+
+
+def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bool = False) -> Column:
+    """`first` marks a nameless first column, where R and pandas put row names."""
+    values = without_gaps(values, options)
     gaps = np.isnan(values)
     present = values[~gaps] if gaps.any() else values
     kind: Kind = "numbers"
     if present.size == 0:
         kind = "nothing"
-    elif first or _INDEX.fullmatch(name) or _COUNTER.fullmatch(name):
-        counts = (present == np.round(present)).all()
-        if counts and (not _COUNTER.fullmatch(name) or pd.Index(present).is_unique):
-            kind = "row names"
+    elif _is_label(name, present, first):
+        kind = "row names"
     elif _is_calendar(name, present[:1]) and _is_calendar(name, present):
         kind = "dates"
     return Column(kind, values)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -13,31 +14,34 @@ from cvxreg.data.body import to_table
 from cvxreg.data.layout import ALIGNED, SAMPLE_ROWS, Row, is_comment, locate, usual_width
 from cvxreg.data.numerals import is_number
 from cvxreg.data.options import SEPARATORS, ReadOptions
-from cvxreg.data.splitting import regular_text, split
+from cvxreg.data.sources import HEAD, Bytes, line_feeds, lines
+from cvxreg.data.splitting import check_quotes, regular_text, split
 from cvxreg.data.table import Table, check_width
 from cvxreg.errors import InputError
 
-_SAMPLE_BYTES = 2**17
+_MOST_SAMPLE_LINES = 20_000  # with blank lines and comments
 _NONE = "\x1f"  # splits nothing: a single column
 _NAMES = {**{sep: f"{name}s" for name, sep in SEPARATORS.items()}, ALIGNED: "runs of spaces"}
 
 
-def _offset(data: bytes, lines: int) -> int:
+def _offset(data: Bytes, count: int) -> int:
     """Where the text starts after this many lines."""
-    stream = io.BytesIO(data)
-    for _ in islice(stream, min(lines, len(data))):
-        pass
-    return stream.tell()
+    return sum(map(len, islice(lines(data), min(count, len(data)))))
 
 
-def _sample(data: bytes) -> bytes:
-    stream, rows, used = io.BytesIO(data), 0, 0
-    for line in stream:
+def _sample(data: Bytes, source: str) -> bytes:
+    rows = used = end = 0
+    for line in islice(lines(data), _MOST_SAMPLE_LINES):
+        end += len(line)
+        if len(line) > HEAD:
+            check_width(
+                1 + (max(map(line.count, (b",", b";", b"\t", b"|"))) or len(line.split()) - 1), source
+            )
         if line.strip() and not line.startswith(b"# "):
             rows, used = rows + 1, used + len(line)
-        if rows >= SAMPLE_ROWS or (rows > 10 and used > _SAMPLE_BYTES):
+        if rows >= SAMPLE_ROWS or (rows > 10 and used > HEAD):
             break
-    return data[: stream.tell()].replace(b"\r\n", b"\n")
+    return line_feeds(data[:end])
 
 
 def _rows(sample: bytes, sep: str, options: ReadOptions) -> Iterator[Row]:
@@ -46,8 +50,8 @@ def _rows(sample: bytes, sep: str, options: ReadOptions) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text.decode()), delimiter=delimiter)
     for cells in reader:
         if cells:
-            line, lines = (options.skip or 0) + read + 1, "\n".join(raw[read : reader.line_num])
-            yield Row(line, [cell.strip() for cell in cells], lines, options.missing)
+            line, source = (options.skip or 0) + read + 1, "\n".join(raw[read : reader.line_num])
+            yield Row(line, [cell.strip() for cell in cells], source, options.missing)
         read = reader.line_num
 
 
@@ -94,17 +98,23 @@ def _splits_cleanly(rows: list[Row], sep: str) -> bool:
     return width > 1 and most and not _fused(regular[len(regular) // 2])
 
 
-def _separate(sample: bytes, options: ReadOptions) -> tuple[str, list[Row]]:
+def _separate(sample: bytes, options: ReadOptions, decimal_commas: bool) -> tuple[str, list[Row]]:
     """The separator and the sample's rows. A tie goes to the character that is rarer inside cells."""
     if options.sep is not None:
         return options.sep, list(_rows(sample, options.sep, options))
     candidates = [sep for sep in ("\t", ";", "|", ",", " ", ALIGNED) if sep.encode() in sample]
-    candidates += [" "] * (b"\t" in sample) + [_NONE]
-    parsed = {sep: list(_rows(sample, sep, options)) for sep in dict.fromkeys(candidates)}
+    parsed = {}
+    for sep in dict.fromkeys(candidates + [" "] * (b"\t" in sample) + [_NONE]):
+        with suppress(csv.Error):  # the wrong separator leaves a wide row as one overlong cell
+            parsed[sep] = list(_rows(sample, sep, options))
+    if not parsed:
+        raise csv.Error("a cell is too long")
     data = {sep: [r for r in rows if r.filled and not is_comment(r, options)] for sep, rows in parsed.items()}
-    merits = {sep: round(_merit(rows, sep), 6) for sep, rows in data.items()}
-    if options.decimal == ",":
-        merits[_NONE] += 0.02  # 1,5 is one number, then
+    # Where the comma is known to be decimal, 1,5 is one number.
+    merits = {
+        sep: round(_merit(rows, sep), 6) + 0.02 * (decimal_commas and sep == _NONE)
+        for sep, rows in data.items()
+    }
     best = max(merits, key=merits.__getitem__)
     # Spaces also part "Route 66" and "1 234", so they give way to a real separator that leaves whole cells.
     if best in (" ", ALIGNED):
@@ -112,18 +122,19 @@ def _separate(sample: bytes, options: ReadOptions) -> tuple[str, list[Row]]:
     return best, parsed[best]
 
 
-def read_delimited(data: bytes, source: str, options: ReadOptions, marks: frozenset[str]) -> Table:
-    """`data` is UTF-8, and each of its lines ends in a line feed."""
-    data = data[_offset(data, options.skip or 0) :]
+def read_delimited(data: Bytes, source: str, options: ReadOptions, marks: frozenset[str]) -> Table:
+    """`data` is UTF-8, and `marks` holds any decimal marks known from a file that this one goes with."""
+    if options.skip:
+        data = data[_offset(data, options.skip) :]
     if options.skip_footer:
-        kept = data.rstrip().rsplit(b"\n", min(options.skip_footer, len(data)))
+        kept = data[:].rstrip().rsplit(b"\n", min(options.skip_footer, len(data)))
         data = kept[0] + b"\n" if len(kept) > options.skip_footer else b""
-    sample = _sample(data)
-    if len(sample) > _SAMPLE_BYTES:
-        longest = max(sample.split(b"\n"), key=len)
-        check_width(1 + max(longest.count(sep) for sep in (b",", b";", b"\t")), source)
     try:
-        sep, rows = _separate(sample, options)
+        sep, rows = _separate(_sample(data, source), options, options.decimal == "," or marks == {","})
+        for row in rows:
+            if "\n" in row.raw:  # an open quote in a title or a comment would hide rows of data
+                record, delimiter = regular_text(row.raw.encode(), sep)
+                check_quotes(record, delimiter, len(row.cells), f"{source}, line {row.line}")
         layout = locate(rows, options, sep, f"{source}, line")
         offset = _offset(data, layout.start - 1 - (options.skip or 0))
         head = [row for row in rows if row.line >= layout.start]

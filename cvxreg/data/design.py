@@ -102,7 +102,7 @@ def _default_features(table: Table, taken: set[int], forced: set[int], notes: li
         usable = column.kind in ("numbers", "categories") or column.problem or position in forced
         if position not in taken and not usable:
             unfit.setdefault(column.kind, []).append(table.names[position])
-            taken = taken | {position}
+            taken.add(position)
     for kind, names in unfit.items():
         verb = "holds" if len(names) == 1 else "hold"
         notes.append(f"Left out {listing(names)}, which {verb} {kind} (--features).")

@@ -54,7 +54,7 @@ def _key(label: str) -> str | float:
 
 
 def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, notes: list[str]) -> list[str]:
-    """The sorted levels in these rows. Unless `literal`, Male and male are one, under the commoner spelling."""
+    """The sorted levels in these rows. Unless `literal`, Male and male are one, spelled as most are."""
     counts = _labels(table.column(position), rows).value_counts()
     if literal:
         return list(counts.index)
@@ -64,7 +64,7 @@ def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, no
     for key, group in spellings.items():
         if len(group) > 1 and len(group[0]) < 3 and key != "no":  # Aa and AA are different genotypes
             raise InputError(
-                f"{table.source}: column {name} has {listing(group)}, which may be one category or several. "
+                f"{table.source}: column {name} has {listing(group)}, which may or may not be one. "
                 f"Spell them alike, or pass --categorical {name} to keep them apart."
             )
         if len(group) > 1:
@@ -90,7 +90,7 @@ def _codes(table: Table, position: int, rows: np.ndarray, levels: list[str]) -> 
 
 
 def gaps(table: Table, positions: list[int], categorical: set[int]) -> dict[int, np.ndarray]:
-    """The missing rows of each of these columns that has any. Raises for a column that cannot be used."""
+    """The missing rows of each of these columns that has any. Raises for one that cannot be used."""
     found, dense = {}, len(table.columns)
     if table.matrix is not None and not np.isfinite(table.matrix.data).all():
         broken = table.matrix.indices[~np.isfinite(table.matrix.data)] + dense
@@ -117,7 +117,7 @@ class Features:
     @classmethod
     def of(cls, table: Table, positions: list[int], levels: dict[str, list[str]]) -> "Features":
         matrix = table.matrix
-        sparse = matrix is not None and not is_better_dense(matrix.shape[0], len(positions), matrix.nnz)
+        sparse = matrix is not None and not is_better_dense(matrix.shape[0] * len(positions), matrix.nnz)
         return cls([table.names[position] for position in positions], levels, sparse)
 
     @property

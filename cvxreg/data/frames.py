@@ -8,6 +8,7 @@ from pandas.api import types
 from cvxreg.data.columns import fill_columns, number_column
 from cvxreg.data.libsvm import is_better_dense
 from cvxreg.data.options import ReadOptions
+from cvxreg.data.sources import SMALLER
 from cvxreg.data.table import Column, Table, check_width, distinct_names, tidy
 from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
@@ -51,7 +52,7 @@ def read_parquet(data: bytes, source: str, options: ReadOptions) -> Table:
         file = parquet.ParquetFile(pa.BufferReader(data))
         check_width(file.metadata.num_columns, source)
         cells = file.metadata.num_rows * file.metadata.num_columns
-        require_memory(24 * cells, f"Reading {source}", "Use fewer rows or columns.")
+        require_memory(24 * cells, f"Reading {source}", SMALLER)
         content = file.read()
         content.validate(full=True)
         frame = content.to_pandas()
@@ -94,7 +95,7 @@ def to_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
     frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table.lines)), copy=False)
     if table.matrix is not None:
         matrix, names = table.matrix, table.names[len(table.columns) :]
-        if is_better_dense(*matrix.shape, matrix.nnz):
+        if is_better_dense(matrix.shape[0] * matrix.shape[1], matrix.nnz):
             features = pd.DataFrame(matrix.toarray(), columns=names)
         else:
             by_column = matrix.tocsc()

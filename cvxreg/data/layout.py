@@ -12,7 +12,7 @@ from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import check_width, counted, quoted, tidy
 from cvxreg.errors import InputError
 
-SAMPLE_ROWS = 500
+SAMPLE_ROWS = 300
 ALIGNED = "  "  # as a separator: two spaces or more, between cells that may hold single ones
 FILLER = r"^(?:[\s,;\x1a]*|[-=_+:| ]{3,})$"  # a blank cell, a spreadsheet's leftovers, or a ruled line
 
@@ -70,7 +70,7 @@ def is_comment(row: Row, options: ReadOptions) -> bool:
     first = row.cells[0] if row.cells and not row.raw.startswith('"') else ""
     if options.comment is not None:
         return bool(options.comment) and first.startswith(options.comment)
-    return bool(re.match(r"(?:#+|%+|//)(?:\s|$)", first))
+    return bool(first and re.match(r"(?:#+|%+|//)(?:\s|$)", row.raw.lstrip() or first))
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -101,7 +101,7 @@ class _Search:
         self.all = [row for row in rows if row.filled]
         self.rows = [row for row in self.all if not is_comment(row, options)]
         if not self.rows:
-            raise InputError(f"{place.rpartition(',')[0]} has no data.")
+            raise InputError(f"{place.rpartition(',')[0]} has no data. If it starts far down, pass --skip.")
         self.width = usual_width(self.rows)
         self.regular = [row for row in self.rows if len(row.cells) == self.width]
         self.numeric = _numeric_columns(self.regular)
@@ -166,7 +166,8 @@ class _Search:
         # With commas, unquoted decimal commas would look the same.
         counts = self.sep != "," and all(label.isdecimal() and len(label) < 10 for label in labels)
         rising = counts and labels == sorted(labels, key=int) and int(labels[0]) <= 1
-        return self.width > 2 and (rising or 0 not in self.numeric)
+        named = 0 not in self.numeric and (self.sep != "," or any("." in "".join(o.cells[1:]) for o in data))
+        return self.width > 2 and (rising or named)
 
     def numbers_as_names(self, row: Row, data: list[Row]) -> bool:
         """Whether a top row that has numbers in it is a header all the same, as in `country,2015,2016`."""
@@ -189,9 +190,13 @@ class _Search:
             counting = even and steps == {1} and labels[0] == "0"
             if counting and row.cells[0] == "":  # pandas' own header, above its index
                 return True
+            labelled = (
+                even and steps == {1} and labels[0] in ("0", "1") and len(labels) > 2 and "t" in row.shape
+            )
             unlike = not any(map(str.isdecimal, below))
             unsure = (
                 words > 0
+                or labelled
                 or (even and (counting or len(labels) > 3) and unlike)
                 or (counting and len(labels) > 3)
             )

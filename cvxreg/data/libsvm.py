@@ -1,6 +1,5 @@
 """LIBSVM text: a label, then index:value pairs, with zeros left out."""
 
-import io
 import re
 from itertools import islice
 
@@ -8,7 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cvxreg.data import sources
+from cvxreg.data.columns import without_gaps
 from cvxreg.data.numerals import matching
+from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Column, Table, quoted
 from cvxreg.errors import InputError, TooLargeError
 from cvxreg.limits import require_memory
@@ -20,20 +22,20 @@ _PAIR = re.compile(rf"(?:\d+|qid):{_NUMBER}".encode())
 _CLOCK = re.compile(rb"\d\d?:[0-5]\d")
 
 
-def is_libsvm(data: bytes) -> bool:
+def is_libsvm(data: sources.Bytes) -> bool:
     """Whether the first lines are labels and pairs. A number and a time of day, 5 10:30, are not."""
-    lines = (line[:1000].partition(b"#")[0].split()[:8] for line in islice(io.BytesIO(data), 200))
+    lines = (line[:1000].partition(b"#")[0].split()[:8] for line in islice(sources.lines(data), 200))
     rows = [row for row in lines if len(row) > 1]
     pairs = [row[1:] for row in rows if all(map(_PAIR.fullmatch, row[1:]))]
     clocks = all(len(row) == 1 and _CLOCK.fullmatch(row[0]) for row in pairs)
     return 2 * len(pairs) > len(rows) and not (clocks and len({row[0][:-3] for row in pairs}) > 1)
 
 
-def read_libsvm(data: bytes, source: str, like: list[str] | None = None) -> Table:
+def read_libsvm(data: bytes, source: str, options: ReadOptions, like: list[str] | None = None) -> Table:
     """Feature k is named xk. `like` gives the names of an earlier file whose features this one shares."""
     from scipy.sparse import csr_matrix
 
-    require_memory(6 * len(data) + 60 * data.count(b":"), f"Reading {source}", "Use fewer rows.")
+    require_memory(6 * len(data) + 60 * data.count(b":"), f"Reading {source}", sources.SMALLER)
     text = pc.split_pattern(pa.array([data], pa.large_binary()).cast(pa.large_string()), "\n").flatten()
     if b"#" in data or b"qid:" in data:
         text = pc.replace_substring_regex(text, r"#.*|\sqid:\d+", "")
@@ -60,8 +62,8 @@ def read_libsvm(data: bytes, source: str, like: list[str] | None = None) -> Tabl
         raise InputError(f"{table.where(at)}: the LIBSVM label {quoted(labels[at].as_py())} is not a number.")
     refuse(~matching(pairs, rf"^\d+:{_NUMBER}$"), "is not a LIBSVM pair, index:value. See also --format.")
     numbers = np.asarray(pc.split_pattern(pairs, ":").flatten().cast(pa.float64()))
-    index, values = numbers[::2], numbers[1::2].copy()
-    limit = f"has an index past the limit of {MOST_FEATURES:,} features. Number the features from 1, without gaps."
+    index, values = numbers[::2], without_gaps(numbers[1::2].copy(), options)
+    limit = f"is past the limit of {MOST_FEATURES:,} features. Number the features from 1, without gaps."
     refuse(index > MOST_FEATURES, limit, TooLargeError)
     refuse(np.isinf(values), "is too large for a float.")
     if like and len(like) > 1:
@@ -81,13 +83,13 @@ def read_libsvm(data: bytes, source: str, like: list[str] | None = None) -> Tabl
     table.matrix.sum_duplicates()  # sorts each row
     table.matrix.eliminate_zeros()
     table.names = ["y", *(f"x{index}" for index in range(first, last + 1))]
-    table.columns = [Column("numbers", np.array(labels.cast(pa.float64())))]
+    table.columns = [Column("numbers", without_gaps(np.array(labels.cast(pa.float64())), options))]
     table.notes.append(
         "Read as LIBSVM: the label is y, feature k is xk, and an absent value is 0 (--format)."
     )
     return table
 
 
-def is_better_dense(rows: int, columns: int, stored: int) -> bool:
+def is_better_dense(cells: int, stored: int) -> bool:
     """Small, or so full that sparse storage would save little."""
-    return rows * columns <= max(2**18, 4 * stored)
+    return cells <= max(2**18, 4 * stored)

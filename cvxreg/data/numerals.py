@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from cvxreg.data.options import ReadOptions
 
-Cells = pa.Array | pa.ChunkedArray  # of strings; null where missing
+Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of strings; null where missing
 
 MISSING = ("", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "#NA", "<NA>", "?", "NaN", "nan", "NAN",
            "NULL", "null", "\\N")  # fmt: skip
@@ -150,11 +151,21 @@ def read_any(cells: Cells, options: ReadOptions) -> Numbers:
     readings = {mark: _convert(bare, mark, options.thousands, sign == "%") for mark in _marks(options)}
     decimal = min(readings, key=lambda mark: np.isnan(readings[mark]).sum())
     numbers = _weigh(cells, Numbers(readings[decimal], decimal, sign=sign))
+    if options.thousands is None:
+        numbers.values[_run_together(bare, numbers.values)] = np.nan
     if numbers.proven and len(readings) > 1 and options.thousands is None:
         numbers.values[_mistyped(bare, numbers)] = np.nan
     groups = matching(bare, rf"\d[{OTHER[decimal]}{_SPACES}'’]\d")
     numbers.grouped = bool((groups & ~np.isnan(numbers.values)).any())
     return numbers
+
+
+def _run_together(cells: Cells, values: np.ndarray) -> np.ndarray:
+    """A lone 14 900 among values like 14 is more likely two cells that lost their separator."""
+    read = ~np.isnan(values)
+    spaced = matching(cells, r"\d \d") & read
+    others = np.abs(values[read & ~spaced])
+    return spaced & (spaced.sum() == 1 < len(others) and abs(values[spaced][0]) / 10 > others.max())
 
 
 def _mistyped(cells: Cells, numbers: Numbers) -> np.ndarray:
@@ -164,9 +175,11 @@ def _mistyped(cells: Cells, numbers: Numbers) -> np.ndarray:
     if not grouped.any() or (grouped & ~matching(cells, _EITHER)).any():
         return np.zeros_like(read)
     others = read & ~grouped
+    if not others.any():
+        return others
     sizes = np.abs(numbers.values)
     three_places = matching(cells, rf"[{numbers.decimal}]\d{{3}}$")[others].mean() > 0.5
-    return grouped & (three_places or sizes[grouped].min() > 10 * sizes[others].max())
+    return grouped & (three_places or sizes[grouped].min() / 10 > sizes[others].max())
 
 
 @dataclass(frozen=True)

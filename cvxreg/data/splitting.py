@@ -13,11 +13,11 @@ from cvxreg.data import numerals
 from cvxreg.data.body import Grid
 from cvxreg.data.layout import ALIGNED, Layout, Row
 from cvxreg.data.options import ReadOptions
+from cvxreg.data.sources import HEAD, SMALLER, Bytes, line_feeds
 from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
 
 _LONGEST_ROW = 2**24  # bytes
-_REMEDY = "Use fewer rows or columns."
 
 
 def regular_text(data: bytes, sep: str) -> tuple[bytes, str]:
@@ -29,38 +29,36 @@ def regular_text(data: bytes, sep: str) -> tuple[bytes, str]:
         keep = (text[1:] != ord(" ")) | ((text[:-1] != ord(" ")) & (text[:-1] != ord("\n")))
         return text[1:][keep].tobytes().replace(b" \n", b"\n"), sep
     mark = sep.encode()
-    if b'"' in data and mark + b' "' in data[: 2**17] and mark + b'"' not in data:
+    if b'"' in data and mark + b' "' in data[:HEAD] and mark + b'"' not in data:
         return re.sub(re.escape(mark) + b' +"(?!")', lambda _: mark + b'"', data), sep
     return data, sep
 
 
 def _count_lines(data: bytes | memoryview) -> int:
     text, step = np.frombuffer(data, np.uint8), 2**18  # several times quicker than bytes.count
-    return sum(np.count_nonzero(text[at : at + step] == ord("\n")) for at in range(0, len(text), step))
+    return sum(int(np.count_nonzero(text[at : at + step] == ord("\n"))) for at in range(0, len(text), step))
 
 
-def _check_quotes(data: bytes, grid: Grid, spans: np.ndarray, start: int, sep: str, source: str) -> None:
+def check_quotes(record: bytes, sep: str, width: int, place: str) -> None:
     """A quote that is never closed swallows the rows under it, and a CSV parser says nothing."""
-    lines, seps = data.split(b"\n"), len(grid.cells) - 1
-    for row in np.flatnonzero(spans > 1):
-        first = grid.lines[row] - start
-        record = [line.decode() + "\n" for line in lines[first : first + spans[row]]]
-        try:
-            wrapped = "".join(c for c in next(csv.reader(record, delimiter=sep, strict=True)) if "\n" in c)
-            # Two ditto marks pair up legally, around lines that are whole rows themselves.
-            sound = not (0 < seps <= wrapped.count(sep) and all(line.count(sep) == seps for line in record))
-        except csv.Error:
-            sound = False
-        if not sound:
-            raise InputError(
-                f'{source}, line {grid.lines[row]}: a " is opened and not closed. Remove or close it.'
-            )
+    lines = [f"{line}\n" for line in record.decode().split("\n")]
+    try:
+        cells = next(csv.reader(lines, delimiter=sep, strict=True, skipinitialspace=True))
+        wrapped = "".join(cell for cell in cells if "\n" in cell)
+        # Two ditto marks pair up legally, around lines that are whole rows themselves.
+        sound = not (
+            0 < width - 1 <= wrapped.count(sep) and all(line.count(sep) == width - 1 for line in lines)
+        )
+    except csv.Error:
+        sound = False
+    if not sound:
+        raise InputError(f'{place}: a " is opened and not closed. Remove or close it.')
 
 
 def _text_grid(data: bytes, sep: str, width: int, start: int, source: str) -> Grid:
     """Every row from line `start`, which is where `data` begins, with every cell as text."""
     total = _count_lines(data)
-    require_memory(2 * len(data) + 20 * total * width, f"Reading {source}", _REMEDY)
+    require_memory(2 * len(data) + 20 * total * width, f"Reading {source}", SMALLER)
     ragged: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -70,9 +68,8 @@ def _text_grid(data: bytes, sep: str, width: int, start: int, source: str) -> Gr
     names = [str(position) for position in range(width)]
     cells = arrow_csv.read_csv(
         pa.BufferReader(data),
-        arrow_csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=_LONGEST_ROW
-        ),  # rows keep numbers
+        # Only on one thread does Arrow know the number of a ragged row.
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
         arrow_csv.ParseOptions(
             delimiter=sep,
             newlines_in_values=b'"' in data,
@@ -98,7 +95,11 @@ def _text_grid(data: bytes, sep: str, width: int, start: int, source: str) -> Gr
         spans[list(ragged)] = [1 + text.count("\n") for text in ragged.values()]
         grid.lines = start + np.cumsum(spans) - spans
         grid.ragged = {int(grid.lines[row]): fields for row, fields in odd.items()}
-        _check_quotes(data, grid, spans, start, sep, source)
+        lines = data.split(b"\n")
+        for line, span in zip(grid.lines[spans > 1], spans[spans > 1], strict=True):
+            check_quotes(
+                b"\n".join(lines[line - start : line - start + span]), sep, width, f"{source}, line {line}"
+            )
     return grid
 
 
@@ -115,7 +116,7 @@ def _plain_columns(
 
 
 def _number_grid(
-    data: bytes, offset: int, sep: str, layout: Layout, head: list[Row], options: ReadOptions
+    data: Bytes, offset: int, sep: str, layout: Layout, head: list[Row], options: ReadOptions
 ) -> Grid | None:
     """The quick way: numbers parsed at once, on every core. None if any row needs a closer look."""
     plain = _plain_columns(head, layout, options)
@@ -136,7 +137,7 @@ def _number_grid(
     body = memoryview(data)[offset:end]
     total = _count_lines(body) + 1
     require_memory(
-        20 * total * layout.width, f"A table of {total:,} rows and {layout.width:,} columns", _REMEDY
+        20 * total * layout.width, f"A table of {total:,} rows and {layout.width:,} columns", SMALLER
     )
     try:
         cells = arrow_csv.read_csv(
@@ -166,7 +167,7 @@ def _number_grid(
 
 
 def split(
-    data: bytes, offset: int, sep: str, layout: Layout, head: list[Row], options: ReadOptions, source: str
+    data: Bytes, offset: int, sep: str, layout: Layout, head: list[Row], options: ReadOptions, source: str
 ) -> Grid:
     """The rows from byte `offset` on. `head` holds the first of them."""
     sample = "\n".join(row.raw for row in head).encode()
@@ -174,5 +175,5 @@ def split(
         grid := _number_grid(data, offset, sep, layout, head, options)
     ):
         return grid
-    body, sep = regular_text(data[offset:].replace(b"\r\n", b"\n").replace(b"\r", b"\n"), sep)
+    body, sep = regular_text(line_feeds(data[offset:]), sep)
     return _text_grid(body or b"\n", sep, layout.width, layout.start, source)

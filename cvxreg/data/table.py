@@ -118,7 +118,7 @@ def check_width(count: int, source: str) -> None:
 
 
 def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
-    """A nameless column is named for its position, and a repeated name gets .1, .2 and so on, as in pandas."""
+    """A nameless column is named for its position; a repeated name gets .1, .2 and so on, as in pandas."""
     taken, result, renamed = set(names), [], []
     repeats: dict[str, int] = {}
     for position, given in enumerate(names):

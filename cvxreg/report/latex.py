@@ -50,7 +50,7 @@ def _character(character: str) -> str:
     if kind in ("<super>", "<sub>"):
         plain = escape("".join(chr(int(code, 16)) for code in codes))
         return rf"\text{kind[1:-1]}script{{{plain}}}"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     code = f"{{[U+{ord(character):04X}]}}"

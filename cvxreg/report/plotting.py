@@ -11,9 +11,7 @@ import matplotlib.style
 from cycler import cycler
 from matplotlib import font_manager
 from matplotlib.axis import Axis
-from matplotlib.collections import Collection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatterMathtext, LogFormatterSciNotation
 
@@ -94,9 +92,9 @@ def draw(function: Callable[[], Figure]) -> Figure:
         figure = function()
         _settle_text(figure)
     for axes in figure.axes:
-        for artist in (*axes.collections, *axes.lines):
-            points = artist.get_offsets() if isinstance(artist, Collection) else Line2D.get_xydata(artist)
-            if len(points) > _MOST_VECTOR_POINTS:  # type: ignore[arg-type]
+        marks: list[tuple[Any, Any]] = [(scatter, scatter.get_offsets()) for scatter in axes.collections]
+        for artist, points in marks + [(line, line.get_xydata()) for line in axes.lines]:
+            if len(points) > _MOST_VECTOR_POINTS:
                 artist.set_rasterized(True)
     return figure
 

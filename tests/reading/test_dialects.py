@@ -125,6 +125,7 @@ PLAIN = {
         {"t": ["Total", "Male", "Total"], "n": [1, 2, 3]},
     ),
     "a name like a summary": ("t,n\nAnn,1\nBob,2\nMax,7\n", {"t": ["Ann", "Bob", "Max"], "n": [1, 2, 7]}),
+    "remarks left off": ("n,why\n1\n2,late\n3\n", {"n": [1, 2, 3], "why": [None, "late", None]}),
     "only words": ("s,t\na,b\nc,d\n", {"s": ["a", "c"], "t": ["b", "d"]}),
     "times of day": ("5 10:30\n6 11:45\n", {"x1": [5, 6], "x2": ["10:30", "11:45"]}),
 }
@@ -132,7 +133,7 @@ PLAIN = {
 
 @pytest.mark.parametrize(("content", "expected"), PLAIN.values(), ids=PLAIN)
 def test_ordinary_files_are_not_second_guessed(write, content, expected):
-    assert read_table(write(content)).to_dict("list") == expected
+    assert read_table(write(content)).astype(object).replace({np.nan: None}).to_dict("list") == expected
 
 
 REFUSED = {
@@ -163,6 +164,10 @@ REFUSED = {
     "numbered columns": ("0,1,2\n1.5,2.5,3.5\n4.5,5.5,6.5\n", "--header or --no-header"),
     "unlabelled total": ("a,b\n" + "1,2\n3,5\n" * 3 + "12,21\n", "line 8.*sum.*--skip-footer"),
     "average": ("t,n\na,1\nb,3\nMean,2\nMax,3\n", "line 4.*summary.*--skip-footer"),
+    "decimal commas after names": ("name,price\nfoo,1,5\nbar,2,5\n", "line 1.*2 fields.*have 3"),
+    "open quote in a comment": ('# the "raw data\n1 2\n3 4\n# "more"\n5 6\n', "line 1.*not closed"),
+    "numbered columns after a name": ("name,1,2,3\na,5,9,2\nb,4,4,1\n", "--header or --no-header"),
+    "run together": ("a,b\n14,1\n15 900,2\n12,3\n", "line 3: '15 900'"),
     "units in cells": ("w,n\n5 kg,1\n6 kg,2\n7 kg,3\n", "'5 kg'"),
     "empty": ("", "no data"),
     "header alone": ("a,b\n", "no rows"),

@@ -8,7 +8,9 @@ import pytest
 from scipy import sparse
 
 from cvxreg import limits
+from cvxreg.data import sources
 from cvxreg.data.design import design, load
+from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read_table
 from cvxreg.errors import InputError, TooLargeError
 
@@ -134,3 +136,20 @@ def test_a_text_file_loads_no_heavy_library(write):
     run = subprocess.run([sys.executable, "-c", code, write("a,b\n1,2\n")], capture_output=True, check=True)
     heavy = {"scipy", "sklearn", "cvxpy", "numba", "matplotlib", "python_calamine"}
     assert not heavy & set(run.stdout.decode().split())
+
+
+def test_libsvm_with_a_declared_gap(write):
+    fitted = load(write("1 1:5 2:-9\n-9 1:6 2:1\n3 1:7 2:2\n"), options=ReadOptions(missing=("-9",)))
+    assert (fitted.X.tolist(), fitted.lines.tolist()) == ([[7, 2]], [3])
+
+
+def test_rows_wider_than_the_sample(write):
+    values = np.random.default_rng(0).normal(size=(3, 7_000))
+    path = write("".join(",".join(map(repr, row)) + "\n" for row in values.tolist()))
+    np.testing.assert_array_equal(load(path, 1).X, values[:, 1:])
+
+
+@pytest.mark.parametrize("content", ["a,b\r\n1,2\r\n", "é;b\n1;2\nSource: me", "1 1:2\n"])
+def test_a_large_file_is_mapped_and_reads_the_same(write, monkeypatch, content):
+    monkeypatch.setattr(sources, "_MAPPED", 1)
+    assert read_table(write(content)).to_numpy().tolist() == [[1, 2]]

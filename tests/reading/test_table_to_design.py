@@ -76,7 +76,7 @@ def test_a_problem_stops_only_the_fit_that_uses_it(write):
 
 
 def test_a_lost_separator_spoils_the_columns_after_it(write):
-    with pytest.raises(InputError, match="line 3.*separator"):
+    with pytest.raises(InputError, match=r"line 3.*separator"):
         load(write("a,b,c,y,d\n1,2,3,4,5\n1,2 3,4,5,\n2,3,4,5,6\n"), "y", ["a"])
 
 
@@ -113,7 +113,7 @@ def test_a_target_file(write):
     features = write("1 2\n3 4\n5 6\n")
     fitted = load(features, target_file=write("7\nNA\n9\n", "y"))
     assert (fitted.X.tolist(), fitted.y.tolist(), fitted.target_name) == ([[1, 2], [5, 6]], [7, 9], "y")
-    with pytest.raises(InputError, match="3 rows but .* has 2"):
+    with pytest.raises(InputError, match=r"3 rows but .* has 2"):
         load(features, target_file=write("7\n\n9\n", "y"))
     with pytest.raises(InputError, match="blank rows in different places"):
         load(write("1,2\n,\n3,4\n5,6\n"), target_file=write("7\n8\n\n9\n", "y"))
@@ -154,3 +154,9 @@ def test_new_rows_are_read_in_the_light_of_the_fitted_file(write):
     fitted = load(write("x;y\n1.200,5;1\n900,5;2\n"), "y")
     with pytest.raises(InputError, match="ambiguous"):
         fitted.encode(write("x\n1.250\n", "new"))
+    assert fitted.encode(write("1,5\n", "new"))[0].tolist() == [[1.5]]
+
+
+def test_identifiers_are_left_out_and_measurements_kept(write):
+    content = "customer_id,No,NO,group_id,y\n907,1,12,4,1\n311,2,7,4,2\n502,3,30,5,3\n"
+    assert load(write(content), "y").feature_names == ["NO", "group_id"]

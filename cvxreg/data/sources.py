@@ -1,0 +1,84 @@
+"""A file's bytes, and its text as UTF-8."""
+
+import math
+import mmap
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from cvxreg.errors import InputError
+from cvxreg.files import StrPath
+from cvxreg.limits import require_memory
+
+Bytes = bytes | mmap.mmap  # a slice of either is bytes
+
+HEAD = 2**17  # the bytes from which a file's habits are judged
+SMALLER = "Use fewer rows or columns."
+
+_MAPPED = 2**25  # from this size on, copying a file would take a good part of the time to parse it
+_COMPRESSED = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+# Left to choose among every encoding, the detector garbles many mostly numeric files.
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+
+
+def content(path: StrPath) -> Bytes:
+    try:
+        if str(path) == "-":
+            return sys.stdin.buffer.read()
+        with Path(path).expanduser().open("rb") as file:
+            size = Path(file.name).stat().st_size
+            require_memory(3 * size, f"Reading {path}", SMALLER)
+            return file.read() if size < _MAPPED else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def lines(data: Bytes) -> Iterator[bytes]:
+    """Each line with its line feed, lazily."""
+    start = 0
+    while end := data.find(b"\n", start) + 1:
+        yield data[start:end]
+        start = end
+
+
+def line_feeds(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _decoded(raw: Bytes, source: str, encoding: str | None, notes: list[str]) -> Bytes:
+    if encoding is not None:
+        try:
+            return raw[:].decode(encoding).encode()
+        except (LookupError, ValueError) as error:
+            raise InputError(f"{source} cannot be read with --encoding {encoding}: {error}.") from None
+    if np.frombuffer(raw, np.int8).min(initial=1) > 0:  # ASCII: nothing to decode
+        return raw
+    matches = from_bytes(raw[:], cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # Bytes that are valid UTF-8 are UTF-8, however odd the detector finds a minus sign among digits.
+    match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
+    if match is None:
+        raise InputError(f"{source} is not text in UTF-8, UTF-16, GBK or Windows-1252. Pass --encoding.")
+    if match.encoding == "utf_8":
+        return raw
+    notes.append(f"The text's encoding is {match.encoding} (--encoding).")
+    return str(match).encode()
+
+
+def text(raw: Bytes, source: str, encoding: str | None, notes: list[str]) -> Bytes:
+    """UTF-8 whose every line ends in a line feed. CR LF may stay, which saves a copy."""
+    if raw[:8].startswith(_COMPRESSED):
+        raise InputError(f"{source} is compressed. Unpack it first, or pipe it in and give - as the file.")
+    data = _decoded(raw, source, encoding, notes)
+    if data.find(b"\0") >= 0:
+        raise InputError(f"{source} is not a table: it holds binary data. If it is text, pass --encoding.")
+    if data[:3] == "\ufeff".encode():
+        data = data[3:]
+    if re.search(rb"\r[^\n]", data[: HEAD + 1]):
+        data = line_feeds(data[:])
+    return data if data[-1:] == b"\n" else data[:] + b"\n"

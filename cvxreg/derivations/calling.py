@@ -26,6 +26,8 @@ class UserCodeError(InputError):
 
     def __init__(self, error: BaseException) -> None:
         self.original = error
+        # Factoring a matrix is fair where it is regular, and some instances are singular on purpose.
+        self.singular = isinstance(error, np.linalg.LinAlgError)
         frames = traceback.extract_tb(error.__traceback__)
         places = [(frame.filename, frame.lineno) for frame in frames if is_users(frame.filename)]
         message = str(error)
@@ -66,14 +68,12 @@ def required(function: Function) -> list[str]:
     return [name for name, default in signature(function).items() if default is inspect.Parameter.empty]
 
 
+def defaulted(function: Function) -> list[str]:
+    """The arguments whose defaults are numbers."""
+    return [name for name, default in signature(function).items() if type(default) in (int, float)]
+
+
 def call(function: Function, values: Mapping[str, Any], *positional: Any) -> Any:
-    return call_with_locals(function, values, *positional)[0]
-
-
-def call_with_locals(
-    function: Function, values: Mapping[str, Any], *positional: Any
-) -> tuple[Any, Arguments]:
-    """The result and the function's local variables, which name what the user left unnamed."""
     names = list(signature(function))[len(positional) :]
     if missing := [name for name in required(function) if name in names and name not in values]:
         raise InputError(
@@ -82,25 +82,32 @@ def call_with_locals(
         )
     # Copies, because an update written in place must not change the instance.
     passed = {name: _copy(values[name]) for name in names if name in values}
-    positional = tuple(map(_copy, positional))
-    frames: list[FrameType] = []
-    debugger = sys.gettrace()
-
-    def catch_frame(frame: FrameType, event: str, argument: Any) -> Any:
-        frames.append(frame)
-        sys.settrace(debugger)
-        return debugger(frame, event, argument) if debugger else None
-
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
-        sys.settrace(catch_frame)
         try:
-            result = function(*positional, **passed)
+            return function(*map(_copy, positional), **passed)
         except Exception as error:
             raise UserCodeError(error) from None
-        finally:
-            sys.settrace(debugger)
-    return result, dict(frames[0].f_locals) if frames else {}
+
+
+def call_with_locals(function: Function, values: Mapping[str, Any]) -> tuple[Any, Arguments]:
+    """The result, and the local variables of the user's code, which name what it left unnamed."""
+    frames: list[FrameType] = []
+
+    def catch_frame(frame: FrameType, event: str, argument: Any) -> None:
+        if event == "call" and is_users(frame.f_code.co_filename):
+            frames.append(frame)
+
+    # Whichever hook is free: debuggers take one, and profilers the other.
+    install: Any
+    install, before = (sys.settrace, sys.gettrace()) if sys.getprofile() else (sys.setprofile, None)
+    install(catch_frame)
+    try:
+        result = call(function, values)
+    finally:
+        install(before)
+    # Inner calls come first, so that the outermost name for a thing is the last word.
+    return result, {name: value for frame in reversed(frames) for name, value in frame.f_locals.items()}
 
 
 def numbers(result: Any, source: str) -> np.ndarray:

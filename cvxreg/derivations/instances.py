@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from cvxreg.derivations.calling import Arguments, Function, call, required, signature
+from cvxreg.derivations.calling import Arguments, Function, call, defaulted, required, signature
 from cvxreg.errors import InputError, unknown
 
 Instances = Callable[[np.random.Generator], Mapping[str, Any]] | Sequence[Mapping[str, Any]] | None
@@ -90,7 +90,9 @@ class Source:
         for index in range(count):
             if self.instances is None:
                 family, rows, features = _FAMILIES[index % len(_FAMILIES)]
-                yield self.generate(rng, index, family, rng.integers(*rows), rng.integers(*features))
+                yield self.generate(
+                    rng, index, family, int(rng.integers(*rows)), int(rng.integers(*features))
+                )
             else:
                 values = _checked(call(self.instances, {}, rng))
                 ranged = [name for name in self.parameters if name not in values]
@@ -130,7 +132,7 @@ def arguments_of(*functions: Function, also: Collection[str] = ()) -> tuple[str,
     needed = {*DATA, *also, *(name for function in functions for name in required(function))}
 
     def shared(name: str) -> bool:
-        return len(functions) > 1 and all(type(taken.get(name)) in (int, float) for taken in signatures)
+        return len(functions) > 1 and all(name in defaulted(function) for function in functions)
 
     names = dict.fromkeys(name for taken in signatures for name in taken)
     return tuple(name for name in names if name in needed or shared(name))
@@ -168,7 +170,7 @@ def _data(rng: np.random.Generator, family: str, n: int, p: int) -> Arguments:
 
 def _shape(name: str, shape: Any, n: int, p: int) -> tuple[int, ...]:
     sizes = {"n": n, "p": p, "p+1": p + 1}
-    axes = [
+    axes: list[Any] = [
         sizes.get(str(axis).replace(" ", ""), axis)
         for axis in (shape if isinstance(shape, tuple) else [shape])
     ]

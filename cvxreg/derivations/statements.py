@@ -11,6 +11,7 @@ import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
 from cvxpy.atoms.affine.unary_operators import NegExpression
+from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.quad_form import QuadForm
 
 from cvxreg.derivations.calling import Arguments, Function, call_with_locals, title
@@ -59,11 +60,17 @@ class Statement:
 
     def problem(self) -> cp.Problem:
         """The problem to solve, always as a minimisation."""
-        constraints = [rewritten(constraint, _factored) for constraint in self.constraints.values()]
-        return cp.Problem(cp.Minimize(self.sense * rewritten(self.objective, _factored)), constraints)
+        constraints = [rewritten(constraint, factored) for constraint in self.constraints.values()]
+        return cp.Problem(cp.Minimize(self.sense * rewritten(self.objective, factored)), constraints)
 
     def terms(self) -> list[cp.Expression]:
         return summands(self.objective)
+
+    def at(self, node: Any, point: Mapping[str, np.ndarray]) -> Any:
+        """An expression or a constraint with some variables replaced by values."""
+        return substituted(
+            node, {self.variables[name].id: cp.Constant(value) for name, value in point.items()}
+        )
 
     def nonconvex(self) -> cp.Expression | cp.Constraint | cp.Variable | None:
         """The first integer variable, term or constraint that stops this being a convex problem."""
@@ -73,7 +80,7 @@ class Statement:
         parts = [(term, cp.Minimize(self.sense * term)) for term in self.terms()]
         for part, whole in [*parts, *((constraint, constraint) for constraint in self.constraints.values())]:
             try:
-                if isinstance(part, cp.FiniteSet) or not rewritten(whole, _factored).is_dcp():
+                if isinstance(part, cp.FiniteSet) or not rewritten(whole, factored).is_dcp():
                     return part
             except _IndefiniteError:
                 return part
@@ -99,10 +106,15 @@ def summands(expression: cp.Expression) -> list[cp.Expression]:
     return [expression]
 
 
+def children(node: Any) -> list[Any]:
+    """A node's arguments. Transforms such as `indicator` hold whole problems, which we do not enter."""
+    return node.args if isinstance(node, Atom | cp.Constraint | cp.Minimize) else []
+
+
 def rewritten(node: Any, rule: Callable[[Any], Any]) -> Any:
     """The tree with `rule` applied from the leaves up. It returns None to keep a node."""
-    arguments = [rewritten(argument, rule) for argument in node.args]
-    if any(new is not old for new, old in zip(arguments, node.args, strict=True)):
+    arguments = [rewritten(argument, rule) for argument in children(node)]
+    if any(new is not old for new, old in zip(arguments, children(node), strict=True)):
         node = node.copy(arguments)
     replacement = rule(node)
     return node if replacement is None else replacement
@@ -121,7 +133,7 @@ class _IndefiniteError(Exception):
     pass
 
 
-def _factored(node: Any) -> cp.Expression | None:
+def factored(node: Any) -> cp.Expression | None:
     """xᵀPx as ±‖Lᵀx‖². CVXPY refuses valid kernels for their rounding, and `psd_wrap` checks nothing."""
     if not isinstance(node, QuadForm) or node.is_constant() or not node.args[1].is_constant():
         return None

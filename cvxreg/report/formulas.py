@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from cvxreg.derivations.calling import Function
-from cvxreg.derivations.notation import Notation, plain, spelled
-from cvxreg.derivations.reading import Formulas, Reader
-from cvxreg.derivations.stationarity import multiplier
-from cvxreg.derivations.terms import Term, add, signed
+from cvxreg.derivations.symbols.notation import Notation, plain, spelled
+from cvxreg.derivations.symbols.reading import Formulas, Reader
+from cvxreg.derivations.symbols.stationarity import multiplier
+from cvxreg.derivations.symbols.terms import Term, add, signed
 
 _LINE = 56  # characters of plain notation that fit beside "minimise"
 _ENTRYWISE = ("add", "neg", "mul", "hadamard", "abs", "positive", "power", "sqrt")
@@ -19,7 +19,7 @@ _ENTRYWISE = ("add", "neg", "mul", "hadamard", "abs", "positive", "power", "sqrt
 
 def typeset(statement: Function) -> str:
     """Typst maths, without the dollars, for a statement function such as a model's `derivation.primal`."""
-    return problem(Reader(statement).formulas())
+    return problem(Reader.of(statement).formulas())
 
 
 def problem(formulas: Formulas) -> str:
@@ -43,6 +43,11 @@ def equation(name: str, term: Term) -> str:
     return " \\\n".join(
         [f"{formula(Term('symbol', text=name))} & = {first}", *(f"& quad {line}" for line in rest)]
     )
+
+
+def labelled(lines: Sequence[tuple[Term, Term]]) -> str:
+    """One formula to a line, each after its label."""
+    return " \\\n".join(f"{formula(label)} : quad & {formula(line)}" for label, line in lines)
 
 
 def formula(term: Term) -> str:

@@ -32,6 +32,7 @@ def number(value: Fraction | float) -> Term:
 
 
 ZERO, ONE, TWO = (number(Fraction(value)) for value in range(3))
+IDENTITY = Term("identity", ndim=2)
 
 
 def apply(op: str, *args: Term, text: str = "") -> Term:
@@ -95,6 +96,15 @@ def product(factors: Iterable[Term], divisors: Iterable[Term] = ()) -> Term:
     return negative(whole) if ratio < 0 else whole
 
 
+def entrywise(left: Term, right: Term) -> Term:
+    """NumPy's `*`."""
+    if not (left.ndim and right.ndim):
+        return product([left, right])
+    (first, left), (second, right) = signed(left), signed(right)
+    whole = apply("hadamard", left, right)
+    return whole if first == second else negative(whole)
+
+
 def transpose(term: Term) -> Term:
     if term.op == "neg":
         return negative(transpose(term.args[0]))
@@ -105,6 +115,8 @@ def matmul(left: Term, right: Term) -> Term:
     """NumPy's `@`. Vectors are columns on the page, so a vector on the left is turned."""
     if not (left.ndim and right.ndim):
         return product([left, right])
+    if IDENTITY in (left, right):
+        return right if left == IDENTITY else left
     if "neg" in (left.op, right.op):
         (first, left), (second, right) = signed(left), signed(right)
         return matmul(left, right) if first == second else negative(matmul(left, right))
@@ -115,7 +127,11 @@ def matmul(left: Term, right: Term) -> Term:
 
 def total(term: Term) -> Term:
     sign, size = signed(term)
-    return term if not term.ndim else negative(total(size)) if sign < 0 else Term("sum", (term,))
+    if sign < 0:
+        return negative(total(size))
+    if term.op == "hadamard" and term.ndim == 1:
+        return matmul(*term.args)
+    return Term("sum", (term,)) if term.ndim else term
 
 
 def relation(left: Term, sign: str, right: Term) -> Term:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -10,22 +9,22 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.derivations import terms
 from cvxreg.derivations.calling import Function, UserCodeError
-from cvxreg.derivations.constants import Constants
 from cvxreg.derivations.instances import Source, arguments_of
-from cvxreg.derivations.statements import build, dense
-from cvxreg.derivations.terms import TWO, ZERO, Term
+from cvxreg.derivations.statements import Statement, build, children, dense
+from cvxreg.derivations.symbols import terms
+from cvxreg.derivations.symbols.constants import Constants
+from cvxreg.derivations.symbols.terms import TWO, ZERO, Term
 
 _SIZES = {"n": 17, "p": 11}
 _UNSEEN = {"Promote", "broadcast_to", "reshape", "psd_wrap", "nsd_wrap", "symmetric_wrap", "nonneg_wrap"}
 _SIGNS = {"Inequality": "≤", "Equality": "=", "Zero": "=", "NonPos": "≤", "NonNeg": "≥", "PSD": "⪰"}
 _NORMS = {"norm1": "1", "norm_inf": "∞", "normNuc": "*", "sigma_max": "2"}
-_ATOMS: dict[str, Callable[..., Term]] = {
+_ATOMS: dict[str, Any] = {
     "AddExpression": lambda *parts: terms.add(parts),
     "NegExpression": terms.negative,
     "MulExpression": terms.matmul,
-    "multiply": lambda a, b: terms.apply("hadamard", a, b) if a.ndim and b.ndim else terms.product([a, b]),
+    "multiply": terms.entrywise,
     "DivExpression": lambda a, b: terms.product([a], [b]),
     "transpose": terms.transpose,
     "abs": lambda a: terms.apply("abs", a),
@@ -46,9 +45,15 @@ class Formulas:
 
 
 class Reader:
-    """A statement function, built once, whose parts can be read as formulas."""
+    """Reads the parts of one statement as formulas."""
 
-    def __init__(self, function: Function, source: Source | None = None) -> None:
+    def __init__(self, statement: Statement, constants: Constants | None = None) -> None:
+        self.statement, self.constants = statement, constants or Constants({}, {})
+        self._names = {variable.id: name for name, variable in statement.variables.items()}
+
+    @classmethod
+    def of(cls, function: Function, source: Source | None = None) -> Reader:
+        """A statement function, built once from data that knows its own names."""
         source = source or Source(arguments_of(function))
         if source.instances is None:
             # An RBF matrix has full rank and is no product of X, so it is never mistaken for one.
@@ -61,13 +66,13 @@ class Reader:
             ).arguments
         else:
             arguments = next(source.draw(0, 1)).arguments
-        self.constants = Constants(arguments, _SIZES if source.instances is None else {})
+        constants = Constants(arguments, _SIZES if source.instances is None else {})
         try:
-            self.statement = build(function, self.constants.traced)
+            statement = build(function, constants.traced)
         except UserCodeError:  # code that needs true floats: its constants get plainer names
-            self.statement = build(function, arguments)
-        self.constants.learn(self.statement.scope)
-        self._names = {variable.id: name for name, variable in self.statement.variables.items()}
+            statement = build(function, arguments)
+        constants.learn(statement.scope)
+        return cls(statement, constants)
 
     def formulas(self) -> Formulas:
         statement = self.statement
@@ -86,10 +91,13 @@ class Reader:
         if isinstance(node, cp.Parameter):
             return Term("symbol", text=node.name(), ndim=node.ndim)
         if isinstance(node, cp.Constant):
-            return self.constants.name(dense(node.value))
+            large = node.size > 100_000  # perhaps sparse, and not worth a search
+            return (
+                Term("symbol", text="M", ndim=node.ndim) if large else self.constants.name(dense(node.value))
+            )
         if kind == "quad_over_lin" and (form := self._quadratic_form(node.args[0])):
             return terms.product([form], [self.read(node.args[1])])
-        parts = [self.read(argument) for argument in node.args]
+        parts = [self.read(argument) for argument in children(node)]
         if isinstance(node, cp.Constraint):
             return _constraint(kind, parts)
         if kind in _UNSEEN:
@@ -133,10 +141,11 @@ class Reader:
         """‖Lᵀa‖² as aᵀKa, when L is a factor of an argument K."""
         if type(inner).__name__ != "MulExpression" or inner.ndim != 1 or not inner.args[0].is_constant():
             return None
-        factor = dense(inner.args[0].value)
-        gram = factor.T @ factor
+        factor = inner.args[0]
         for name, matrix in self.constants.given.items():
-            if matrix.ndim == 2 and matrix.shape == gram.shape and np.allclose(matrix, gram):
+            if matrix.shape == factor.shape[-1:] * 2 and np.allclose(
+                matrix, dense((factor.T @ factor).value)
+            ):
                 return _ATOMS["QuadForm"](self.read(inner.args[1]), Term("symbol", text=name, ndim=2))
         return None
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import ClassVar
 
-from cvxreg.derivations.terms import Term, signed
+from cvxreg.derivations.symbols.terms import Term, signed
 
 _SUM, _PRODUCT, _SCRIPTED, _ATOM = range(4)
 _BINDING = {

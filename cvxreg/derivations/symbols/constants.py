@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.derivations import terms
-from cvxreg.derivations.terms import Term
+from cvxreg.derivations.symbols import terms
+from cvxreg.derivations.symbols.terms import Term
 
 _ARITHMETIC: dict[str, Callable[..., Term]] = {
     "add": lambda a, b: terms.add([a, b]),
     "subtract": lambda a, b: terms.add([a, terms.negative(b)]),
-    "multiply": lambda a, b: terms.apply("hadamard", a, b) if a.ndim and b.ndim else terms.product([a, b]),
+    "multiply": terms.entrywise,
     "divide": lambda a, b: terms.product([a], [b]),
     "reciprocal": lambda a: terms.product([], [a]),
     "negative": terms.negative,
@@ -46,7 +46,9 @@ class Constants:
         self.traced = {**arguments, **{name: value.view(logged) for name, value in self.given.items()}}
 
     def learn(self, scope: Mapping[str, Any]) -> None:
-        self.locals.update({name: np.asarray(value) for name, value in scope.items() if _is_real(value)})
+        self.locals.update(
+            {name: np.asarray(value) for name, value in reversed([*scope.items()]) if _is_real(value)}
+        )
 
     def name(self, value: np.ndarray) -> Term:
         if term := self.known(value):
@@ -55,7 +57,7 @@ class Constants:
             return Term("stack", tuple(terms.number(float(entry)) for entry in value), ndim=1)
         if value.size == 1:
             return terms.number(float(value.real.item()))
-        self.locals[name := f"{'M' if value.ndim > 1 else 'v'}_{len(self.locals)}"] = value
+        self.locals[name := f"{'M' if value.ndim > 1 else 'v'}_{len(self.locals) + 1}"] = value
         return Term("symbol", text=name, ndim=value.ndim)
 
     def known(self, value: np.ndarray, before: int | None = None) -> Term | None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from cvxreg.derivations.reading import Formulas
-from cvxreg.derivations.terms import (
+from cvxreg.derivations.symbols.reading import Formulas
+from cvxreg.derivations.symbols.terms import (
+    IDENTITY,
     ONE,
     TWO,
     ZERO,
     Term,
     add,
     apply,
+    entrywise,
     expanded,
     matmul,
     negative,
@@ -35,7 +37,7 @@ def multiplier(name: str, ndim: int = 0) -> Term:
 
 
 def lagrangian(primal: Formulas) -> Term:
-    """f + Σλᵀ(left − right) for `left ≤ right` and `left = right`; the multipliers subtract from a maximum."""
+    """f + Σλᵀ(left − right) for `left ≤ right` and `left = right`. From a maximum they subtract."""
     parts = [primal.objective]
     for name, constraint in primal.constraints.items():
         left, right = constraint.args
@@ -137,11 +139,19 @@ def _gradient(term: Term, name: str, weight: Term) -> list[Term]:
     if len(holders) == 1 and op == "mul":
         scaled = product([*others, weight])
         return _gradient(holders[0], name, scaled if holders[0].ndim else _summed(scaled, term))
-    if len(holders) == 1 and op == "matmul" and holders[0].ndim == 1:
+    if len(holders) == 1 and op == "hadamard":
+        return _gradient(holders[0], name, entrywise(others[0], weight))
+    if op == "transpose":
+        return _gradient(args[0], name, transpose(weight))
+    if op == "call" and term.text == "tr":
+        return _gradient(args[0], name, product([weight, IDENTITY]))
+    if len(holders) == 1 and op == "matmul":
         other = others[0]
-        inward = product([weight, other]) if other.ndim == 1 else matmul(transpose(other), weight)
-        if other.ndim == 1 or weight.ndim == 1:
-            return _gradient(holders[0], name, inward)
+        if not term.ndim:
+            return _gradient(holders[0], name, product([weight, other]))
+        if weight.ndim and other.ndim == 2:
+            pair = (transpose(other), weight) if other is args[0] else (weight, transpose(other))
+            return _gradient(holders[0], name, matmul(*pair))
     raise _NoFormulaError
 
 

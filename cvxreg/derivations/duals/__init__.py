@@ -1,0 +1,1 @@
+"""Testing a claimed dual, and finding what is wrong with it."""

@@ -1,0 +1,128 @@
+"""Running everything that a derivation file holds."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from cvxreg.derivations.calling import Function, UserCodeError
+from cvxreg.derivations.duals.duality import verify
+from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.instances import Instances
+from cvxreg.derivations.outcome import FileOutcome
+from cvxreg.derivations.steps.chains import verify_chain
+from cvxreg.derivations.steps.definiteness import verify_kernel
+from cvxreg.derivations.steps.derivatives import verify_derivative, verify_update
+from cvxreg.derivations.steps.equivalence import verify_equivalence
+from cvxreg.errors import InputError, unknown
+from cvxreg.files import StrPath
+
+# Each check, with the names that ask for it and the one that it cannot do without.
+_CHECKS: dict[str, tuple[Function, tuple[str, ...], str]] = {
+    "dual": (verify, ("dual", "relations"), "primal"),
+    "equivalence": (verify_equivalence, ("equivalent",), "primal"),
+    "derivative": (verify_derivative, ("derivative",), "function"),
+    "update": (verify_update, ("update",), "function"),
+    "chain": (verify_chain, ("chain",), "chain"),
+    "kernel": (verify_kernel, ("kernel",), "kernel"),
+}
+_INHERITED = ("shapes", "parameters", "instances", "wrt", "primal", "function")
+
+
+def verify_file(
+    path: StrPath, seed: int = 0, *, only: str | None = None, instances: Instances = None
+) -> FileOutcome:
+    """Run a Python file, then every check whose arguments it defines under their own names.
+
+    A dict `steps` holds further checks by title, each a dict of such names. `only` picks one check by its
+    title, and `instances` overrides the file's.
+    """
+    path = Path(path).expanduser()
+    names = _loaded(path)
+    checks = _checks(names, "", path)
+    steps = names.get("steps", {})
+    if not isinstance(steps, Mapping) or not all(isinstance(step, Mapping) for step in steps.values()):
+        raise InputError(f"{path}: steps must be a dict from a title to a dict such as {{'chain': [...]}}.")
+    for title, step in steps.items():
+        inherited = {name: names[name] for name in _INHERITED if name in names}
+        if not (found := _checks({**inherited, **step}, str(title), path)):
+            raise InputError(f"{path}: the step {title!r} has none of: {_askable()}.")
+        checks |= found
+    if not checks:
+        raise InputError(
+            f"{path} has nothing to verify. Define primal and dual, or one of: {_askable()}, steps."
+        )
+    if only is not None and only not in checks:
+        raise unknown("check", only, checks)
+    if len(checks) > 1:
+        _share_out_parameters([inputs for _, inputs in checks.values()])
+    outcomes = {}
+    for title, (check, inputs) in checks.items():
+        if only in (None, title):
+            outcome = check(
+                **{**inputs, "seed": seed, **({} if instances is None else {"instances": instances})}
+            )
+            outcomes[title] = replace(outcome, recipe=Recipe("verify_file", file=path, title=title))
+    return FileOutcome(path, (names.get("__doc__") or "").strip(), outcomes)
+
+
+def _askable() -> str:
+    return ", ".join(name for _, asking, _ in _CHECKS.values() for name in asking)
+
+
+def _checks(names: Mapping[str, Any], title: str, path: Path) -> dict[str, tuple[Function, dict[str, Any]]]:
+    found = {}
+    for kind, (check, asking, needed) in _CHECKS.items():
+        if asked := [name for name in asking if name in names]:
+            if needed not in names:
+                raise InputError(f"{path} defines {asked[0]} but no {needed} to check it against.")
+            inputs = {name: names[name] for name in signature(check).parameters if name in names}
+            found["relations" if asked == ["relations"] else kind] = check, inputs
+    if title and len(found) == 1:
+        return {title: found.popitem()[1]}
+    return {f"{title}: {kind}" if title else kind: check for kind, check in found.items()}
+
+
+def _share_out_parameters(checks: list[dict[str, Any]]) -> None:
+    """Leave each check the ranges of its own arguments. One that no check takes stays, to be reported."""
+
+    def taken(value: Any) -> set[str]:
+        if isinstance(value, Mapping | list | tuple):
+            return {
+                name
+                for entry in (value.values() if isinstance(value, Mapping) else value)
+                for name in taken(entry)
+            }
+        return {*signature(value).parameters} if callable(value) else set()
+
+    for inputs in checks:
+        if isinstance(ranges := inputs.get("parameters"), Mapping) and not isinstance(
+            inputs.get("primal"), str
+        ):
+            elsewhere = taken(checks) - taken(inputs)
+            inputs["parameters"] = {
+                name: allowed for name, allowed in ranges.items() if name not in elsewhere
+            }
+
+
+def _loaded(path: Path) -> dict[str, Any]:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    linecache.checkcache(str(path))
+    names: dict[str, Any] = {"__name__": path.stem, "__file__": str(path)}
+    folder = str(path.resolve().parent)
+    sys.path.insert(0, folder)  # as for a script, so that it can import its neighbours
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), names)
+    except (Exception, SystemExit) as error:
+        raise UserCodeError(error) from None
+    finally:
+        sys.path.remove(folder)
+    return names

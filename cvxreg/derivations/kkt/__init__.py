@@ -1,0 +1,1 @@
+"""The KKT conditions of any convex CVXPY problem."""

@@ -1,0 +1,256 @@
+"""What a check concludes, told as a note to the derivation's author."""
+
+from __future__ import annotations
+
+import math
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from cvxreg.derivations.calling import Arguments
+from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.instances import Source
+from cvxreg.derivations.symbols.reading import Formulas
+from cvxreg.derivations.trials import Trial
+from cvxreg.errors import InputError
+from cvxreg.files import StrPath, check_destination, write_atomically
+from cvxreg.saving import Reportable
+
+Verdict = Literal["holds", "refuted", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # such as "lost constraint", "factor" or "convention"
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    arguments: Arguments
+    results: dict[str, Any]  # the two sides that should have been equal
+    solvers: tuple[str, ...] = ()
+
+    @classmethod
+    def at(cls, trial: Trial, source: Source, results: dict[str, Any]) -> Counterexample:
+        arguments = trial.instance.arguments
+        if source.instances is None:  # X is generated even where only its kernel matrix is asked for
+            arguments = {
+                name: value for name, value in arguments.items() if name in (*source.names, *source.aliases)
+            }
+        return cls(arguments, {name: denoised(value) for name, value in results.items()}, trial.solvers)
+
+    @property
+    def rows(self) -> int:
+        return max((len(value) for value in self.arguments.values() if np.ndim(value)), default=0)
+
+    def __str__(self) -> str:
+        lines = [f"{name} = {shown(value)}" for name, value in self.arguments.items()]
+        lines += [f"{name}: {shown(value)}" for name, value in self.results.items()]
+        return "\n".join(
+            [*lines, *([f"(found by {' and '.join(self.solvers)} alike)"] if self.solvers else [])]
+        )
+
+
+class _Result(Reportable):
+    report = "verification"
+    verdict: Verdict
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "holds"
+
+    def to_test(self) -> str:
+        """The source of a pytest file that fails on the counterexample for as long as the mistake stands."""
+        raise NotImplementedError
+
+    def save_test(self, path: StrPath) -> Path:
+        source = self.to_test()
+        return write_atomically(check_destination(path, self._inputs(), (".py",)), source.encode())
+
+    def _inputs(self) -> list[StrPath]:
+        return []
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome(_Result):
+    subject: str
+    verdict: Verdict
+    summary: str
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    counterexample: Counterexample | None = None
+    sides: tuple[str, str] = ("expected", "found")
+    listing: str = ""  # the user's own lines
+    formulas: Callable[[], dict[str, Formulas]] = dict
+    recipe: Recipe | None = None
+
+    @property
+    def instances(self) -> int:
+        """How many instances gave a clear answer."""
+        return sum(trial.status in ("agrees", "fails") for trial in self.trials)
+
+    def to_test(self) -> str:
+        if not (self.counterexample and self.recipe):
+            raise InputError(f"There is no counterexample to export: the verdict is {self.verdict!r}.")
+        return self.recipe.test(self.counterexample.arguments, self.summary)
+
+    def _inputs(self) -> list[StrPath]:
+        return self.recipe.files() if self.recipe else []
+
+    def evidence(self) -> list[dict[str, Any]]:
+        """A row for each instance tried."""
+        return [
+            {
+                "instance": number,
+                "data": trial.instance.family,
+                "parameters": trial.instance.scalars,
+                "compared": trial.claim,
+                "expected": _listed(trial.expected),
+                "found": _listed(trial.found),
+                "error": _listed(trial.error),
+                "result": trial.status,
+            }
+            for number, trial in enumerate(self.trials, 1)
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        example = self.counterexample
+        return {
+            "subject": self.subject,
+            "verdict": self.verdict,
+            "summary": self.summary,
+            "instances": self.instances,
+            "findings": [vars(finding) for finding in self.findings],
+            "notes": list(self.notes),
+            "counterexample": example
+            and {
+                "arguments": {name: _listed(value) for name, value in example.arguments.items()},
+                "results": {name: _listed(value) for name, value in example.results.items()},
+                "solvers": list(example.solvers),
+            },
+            "evidence": self.evidence(),
+        }
+
+    def __repr__(self) -> str:
+        parts = [_filled(f"{self.verdict.capitalize()}: {self.summary}")]
+        parts += [textwrap.indent(self.listing, "  ")] if self.listing and not self.ok else []
+        parts += [_filled(finding.text, "- ") for finding in self.findings]
+        if self.counterexample:
+            parts.append("Counterexample:\n" + textwrap.indent(str(self.counterexample), "  "))
+        return "\n".join([*parts, *(_filled(f"Note: {note}") for note in self.notes)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FileOutcome(_Result):
+    """Every check of one derivation file, by title. The worst verdict among them is the file's."""
+
+    path: Path
+    description: str
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    @property
+    def worst(self) -> Outcome:
+        return min(
+            self.outcomes.values(), key=lambda one: ("refuted", "inconclusive", "holds").index(one.verdict)
+        )
+
+    @property
+    def verdict(self) -> Verdict:  # type: ignore[override]
+        return self.worst.verdict
+
+    @property
+    def counterexample(self) -> Counterexample | None:
+        return self.worst.counterexample
+
+    def to_test(self) -> str:
+        return self.worst.to_test()
+
+    def _inputs(self) -> list[StrPath]:
+        return [self.path]
+
+    def to_dict(self) -> dict[str, Any]:
+        checks = [{"title": title, **outcome.to_dict()} for title, outcome in self.outcomes.items()]
+        return {"file": str(self.path), "verdict": self.verdict, "checks": checks}
+
+    def __repr__(self) -> str:
+        if len(self.outcomes) == 1:
+            return repr(self.worst)
+        return "\n\n".join(f"[{title}]\n{outcome}" for title, outcome in self.outcomes.items())
+
+
+def unrefuted(subject: str, claim: str, trials: Sequence[Trial]) -> Outcome:
+    """The outcome of trials of which none failed. `claim` is a clause: "the two optima agree"."""
+    agreed = [trial for trial in trials if trial.status == "agrees"]
+    suspects = [trial for trial in trials if trial.status == "suspect"]
+    reasons = Counter(trial.remark for trial in trials if trial.status == "skipped")
+    notes = tuple(
+        f"Skipped {count} of {len(trials)} instances: {reason}." for reason, count in reasons.items()
+    )
+    outcome = Outcome(subject, "inconclusive", "", notes=notes, trials=tuple(trials))
+    if suspects:
+        worst = max(suspects, key=lambda trial: trial.error)
+        summary = (
+            f"on {len(suspects)} of {len(trials)} instances the two sides differ, by up to "
+            f"{worst.error:.1e} of their size, but "
+            f"{worst.remark or 'that is too little to call a mistake'}. Look for a rounded "
+            "constant, a jitter added to a matrix, or badly scaled data."
+        )
+    elif 3 * len(agreed) < max(len(trials), 1):
+        summary = f"only {len(agreed)} of {len(trials)} instances could be judged, which is too few."
+    elif 4 * sum(trial.telling for trial in agreed) < len(agreed):
+        summary = (
+            "both sides are too near zero on most instances for their agreement to mean anything. "
+            "Give instances whose values are of ordinary size."
+        )
+    else:
+        summary = f"on {len(agreed)} instance{'s' * (len(agreed) > 1)}, {claim}. This is evidence, not proof."
+        return replace(outcome, verdict="holds", summary=summary)
+    return replace(outcome, summary=summary)
+
+
+def shown(value: Any) -> str:
+    """Numbers to six figures."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "fi":
+        return str(value)
+    if array.ndim:
+        entries = [*map(shown, array[:12]), *["…"] * (len(array) > 12)]
+        return "[" + (",\n     " if array.ndim > 1 and array.size > 9 else ", ").join(entries) + "]"
+    return f"{float(array):.6g}"
+
+
+def denoised(value: Any) -> Any:
+    return np.round(value, 7) + 0.0
+
+
+def _listed(value: Any) -> Any:
+    """Plain JSON, which has no infinity and no NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_listed(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value if value is None or isinstance(value, int | float | str) else repr(value)
+
+
+def _filled(text: str, bullet: str = "") -> str:
+    """Wrapped, but never inside a formula: a line may break only before a word."""
+    glued = re.sub(r" (?![A-Za-z]{2})", "\0", text)
+    lines = textwrap.fill(
+        glued,
+        100,
+        initial_indent=bullet,
+        subsequent_indent="  ",
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+    return lines.replace("\0", " ")

@@ -1,0 +1,1 @@
+"""Checks of single steps: derivatives, update rules, chains, equivalent primals and kernels."""

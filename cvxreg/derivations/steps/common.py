@@ -1,0 +1,95 @@
+"""What the checks of single steps share: comparing two arrays, and concluding from the trials."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvxreg.derivations import factors
+from cvxreg.derivations.calling import Function
+from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.instances import KERNELS, Instance, Instances, Source, arguments_of
+from cvxreg.derivations.outcome import Counterexample, Finding, Outcome, unrefuted
+from cvxreg.derivations.shrinking import shrink
+from cvxreg.derivations.solving import largest
+from cvxreg.derivations.trials import Judge, Trial, graded, search
+
+Explain = Callable[
+    [list[Trial]], tuple[str, Iterable[Finding]]
+]  # from the failures, a summary and the causes
+
+
+def step_source(
+    functions: Sequence[Function],
+    shapes: Mapping[str, Any] | None,
+    parameters: Mapping[str, Any] | None,
+    instances: Instances,
+) -> Source:
+    shapes, parameters = shapes or {}, parameters or {}
+    names = arguments_of(*functions, also={*shapes, *parameters})
+    kernels = ("linear",) if "X" in names else tuple(KERNELS)
+    return Source(names, parameters, shapes, instances, kernels)
+
+
+def compared(
+    instance: Instance, claim: str, expected: np.ndarray, found: np.ndarray, noise: float = 0.0
+) -> Trial:
+    """Two results of arithmetic. `noise` bounds the error in `expected`; rounding is allowed for besides."""
+    trial = Trial(instance, "skipped", claim, expected, found, remark="a formula is not finite there")
+    if not (np.isfinite(expected).all() and np.isfinite(found).all()):
+        return trial
+    if (
+        expected.squeeze().shape != found.squeeze().shape
+        and (found.ndim or found)
+        and (expected.ndim or expected)
+    ):
+        return replace(trial, status="fails", error=math.inf, remark="shape")
+    if found.size == expected.size:
+        found = found.reshape(expected.shape)
+    size = max(largest(expected), largest(found))
+    error = max(largest(expected - found) - noise, 0.0) / size if size else 0.0
+    return replace(trial, status=graded(error, 1e-7, 1e-5), found=found, error=error, remark="")
+
+
+def concluded(
+    subject: str,
+    claim: str,
+    judge: Judge,
+    source: Source,
+    seed: int,
+    explain: Explain,
+    sides: tuple[str, str],
+    recipe: Recipe,
+) -> Outcome:
+    trials = search(judge, source, seed)
+    failed = [trial for trial in trials if trial.status == "fails"]
+    if not failed:
+        return replace(unrefuted(subject, claim, trials), sides=sides)
+    first = min(
+        (trial.claim for trial in failed), key=lambda text: (len(text), text)
+    )  # "line 9" before "line 10"
+    failures = [trial for trial in failed if trial.claim == first]
+    summary, findings = explain(failures)
+    trial = failures[0] if isinstance(source.instances, Sequence) else shrink(failures[0], judge, source)
+    example = Counterexample.at(trial, source, dict(zip(sides, (trial.expected, trial.found), strict=True)))
+    return Outcome(
+        subject, "refuted", summary, tuple(findings), (), tuple(trials), example, sides, recipe=recipe
+    )
+
+
+def mismatch(failures: Sequence[Trial], found: str, expected: str) -> Finding | None:
+    """A wrong shape, or one factor between the two sides."""
+    first = failures[0]
+    if first.remark == "shape":
+        shapes = f"{np.shape(first.found)}, and {expected} has shape {np.shape(first.expected)}"
+        return Finding("shape", f"{found} has shape {shapes}.")
+    if not (factor := factors.between([(trial.instance, trial.expected, trial.found) for trial in failures])):
+        return None
+    if factor == factors.OPPOSITE:
+        return Finding("sign", f"{found} has the opposite sign to {expected}.")
+    cause = f" This is {factor.convention}." if factor.convention else ""
+    return Finding("factor", f"{found} is always {expected} times a factor of {factor}.{cause}")

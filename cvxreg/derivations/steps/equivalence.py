@@ -1,0 +1,160 @@
+"""Whether two primals are the same problem: the optima of each must be optima of the other."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from cvxreg.derivations import factors
+from cvxreg.derivations.calling import Function, call, numbers, required
+from cvxreg.derivations.duals import repairs
+from cvxreg.derivations.duals.claims import VARIABLES, Builder, Claim, NotConvexError, compare_values
+from cvxreg.derivations.duals.diagnosis import other_primal
+from cvxreg.derivations.duals.duality import model_derivation, not_convex, paired_source, unless_guessed
+from cvxreg.derivations.duals.edits import Edit, Editor
+from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.instances import Instance, Instances
+from cvxreg.derivations.outcome import Finding, Outcome
+from cvxreg.derivations.solving import FIRST, distance_from_optimal
+from cvxreg.derivations.statements import build
+from cvxreg.derivations.steps.common import concluded
+from cvxreg.derivations.symbols.notation import symbol
+from cvxreg.derivations.symbols.reading import Reader
+from cvxreg.derivations.trials import Trial, confirmed, graded
+from cvxreg.errors import InputError
+
+_SUBJECT = "The equivalence"
+
+
+def verify_equivalence(
+    primal: Function | str,
+    equivalent: Function,
+    conversions: Mapping[str, Function] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    instances: Instances = None,
+    seed: int = 0,
+) -> Outcome:
+    """Test that two problems have the same optima in the variables that they name alike.
+
+    `conversions` gives parameters of `equivalent` from those of `primal`: {"C_prime": lambda C: 1 / C}. The
+    optimal values may differ. Problems with no variable in common are compared by value.
+    """
+    inputs = {
+        "primal": primal,
+        "equivalent": equivalent,
+        "conversions": conversions,
+        "parameters": parameters,
+    }
+    converted = dict(conversions or {})
+    if isinstance(primal, str):
+        derivation = model_derivation(primal)
+        primal, parameters = derivation.primal, {**derivation.parameters, **(parameters or {})}
+    source, guesses = paired_source(primal, equivalent, parameters or {}, instances, supplied=converted)
+    first: Builder = cache(lambda instance: build(primal, instance.arguments))
+
+    @cache
+    def second(instance: Instance) -> Any:
+        values = instance.arguments
+        changed = {
+            name: numbers(call(rule, values), f"The conversion of {name}")[()]
+            for name, rule in converted.items()
+        }
+        return build(equivalent, {**values, **changed})
+
+    claim = Claim(first, second)
+    own = replace(source, names=tuple({*source.names, *required(equivalent)} - {*source.aliases}))
+    shared: set[str] = set()
+
+    def read(claim: Claim, instance: Instance, solver: str = FIRST) -> Trial:
+        one, other = claim.pair(instance, solver)
+        names = [
+            name for name in one.variables if name in other.variables and not re.fullmatch(r"var\d+", name)
+        ]
+        if not (names and one.solved and other.solved):
+            return compare_values(instance, one, other, one.statement.sense * other.statement.sense)
+        if clash := [name for name in names if one.variables[name].shape != other.variables[name].shape]:
+            raise InputError(
+                f"The two problems each have a variable {clash[0]!r}, of different shapes. Rename one."
+            )
+        shared.update(names)
+        points = [{name: solution.variables[name] for name in names} for solution in (one, other)]
+        error = float(
+            np.max(
+                [
+                    distance_from_optimal(one, points[1], solver),
+                    distance_from_optimal(other, points[0], solver),
+                ]
+            )
+        )
+        expected, found = (np.concatenate([value.ravel() for value in point.values()]) for point in points)
+        telling = bool(abs(expected).max() > 1e-4)
+        return Trial(
+            instance,
+            graded(error, *VARIABLES),
+            "optimum",
+            expected,
+            found,
+            error,
+            "a solver broke down",
+            (),
+            telling,
+        )
+
+    def explain(failures: list[Trial]) -> tuple[str, list[Finding]]:
+        def edited(edit: Edit, instance: Instance) -> Trial:
+            return read(replace(claim, primal=edit.builder), instance)
+
+        editor = Editor(first, Reader.of(primal, source), failures[0].instance)
+        edit = repairs.first_mending(edited, editor.conventions(), [failure.instance for failure in failures])
+        names = ", ".join(map(symbol, sorted(shared)))
+        summary = f"the two problems have different {f'optima in {names}' if names else 'optimal values'}."
+        return summary, [other_primal("The second problem is equivalent to", edit)] if edit else []
+
+    def judge(instance: Instance) -> Trial:
+        return confirmed(lambda at, solver: read(claim, at, solver), instance)
+
+    def formulas() -> dict[str, Any]:
+        return {
+            "first problem": Reader.of(primal, source).formulas(),
+            "second problem": Reader.of(equivalent, own).formulas(),
+        }
+
+    sides, recipe = ("first optimum", "second optimum"), Recipe("verify_equivalence", inputs)
+    try:
+        outcome = concluded(
+            _SUBJECT, "the two problems have the same optima", judge, source, seed, explain, sides, recipe
+        )
+    except NotConvexError as error:
+        side, function = (
+            ("first problem", primal) if error.builder is first else ("second problem", equivalent)
+        )
+        return not_convex(_SUBJECT, side, function, error.instance, own)
+    if outcome.ok:
+        pairs: list[Any] = [
+            (t.instance, *(s.value for s in claim.pair(t.instance, t.solvers[0])))
+            for t in outcome.trials
+            if t.status == "agrees"
+        ]
+        factor = factors.between(pairs)
+        values = (
+            "are equal"
+            if factor == factors.UNIT
+            else f"differ by a factor of {factor}"
+            if factor
+            else "differ"
+        )
+        note = f"Compared in {', '.join(map(symbol, sorted(shared)))}. The optimal values {values}."
+        outcome = replace(
+            outcome,
+            notes=(
+                *outcome.notes,
+                note if shared else "No variable is shared, so only the values were compared.",
+            ),
+        )
+    return replace(unless_guessed(outcome, source, guesses, "second problem"), formulas=formulas)

@@ -1,0 +1,1 @@
+"""Statements as formulas: read from CVXPY, differentiated, and written down."""

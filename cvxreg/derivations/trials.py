@@ -1,0 +1,93 @@
+"""Trying a claim on instance after instance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from cvxreg.derivations.calling import UserCodeError
+from cvxreg.derivations.instances import Instance, Source
+from cvxreg.derivations.solving import solvers
+from cvxreg.progress import announce
+
+INSTANCES = 28
+_ENOUGH = 3  # failures: one to find a cause on, and two to confirm it
+
+# "suspect" is a discrepancy too small, or too poorly confirmed, to refute with.
+Status = Literal["agrees", "fails", "suspect", "skipped"]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    instance: Instance
+    status: Status
+    claim: str = ""  # what was compared: "value", a variable's name, a line's number
+    expected: Any = math.nan
+    found: Any = math.nan
+    error: float = math.nan  # relative
+    remark: str = ""
+    solvers: tuple[str, ...] = ()
+    telling: bool = True  # two zeros agree whatever the algebra
+
+
+Judge = Callable[[Instance], Trial]
+
+
+def graded(error: float, agrees: float, fails: float) -> Status:
+    if math.isnan(error):
+        return "skipped"
+    return "agrees" if error <= agrees else "fails" if error >= fails else "suspect"
+
+
+def search(judge: Judge, source: Source, seed: int) -> list[Trial]:
+    trials: list[Trial] = []
+    singular: list[UserCodeError] = []
+    for instance in source.draw(seed, INSTANCES):
+        announce(f"Trying instance {len(trials) + 1}")
+        try:
+            trials.append(judge(instance))
+        except UserCodeError as error:
+            if not error.singular:
+                raise
+            singular.append(error)
+            trials.append(
+                Trial(instance, "skipped", remark="your code raised " + " ".join(str(error).split()))
+            )
+        if sum(trial.status == "fails" for trial in trials) == _ENOUGH:
+            break
+    if singular and len(singular) == len(trials):
+        raise singular[0]
+    return trials
+
+
+def confirmed(read: Callable[[Instance, str], Trial], instance: Instance) -> Trial:
+    """A discrepancy stands only if two solvers find the same one. One solver that finds none clears it."""
+    doubts: list[Trial] = []
+    skipped: list[Trial] = []
+    for solver in solvers():
+        trial = replace(read(instance, solver), solvers=(solver,))
+        if trial.status == "agrees":
+            return trial
+        for earlier in doubts:
+            if trial.status != "skipped" and _same_discrepancy(earlier, trial):
+                status: Status = "fails" if earlier.status == trial.status == "fails" else "suspect"
+                remark = (
+                    earlier.remark if status == "fails" else "the difference is too small to call a mistake"
+                )
+                return replace(earlier, status=status, remark=remark, solvers=(*earlier.solvers, solver))
+        (skipped if trial.status == "skipped" else doubts).append(trial)
+    if any(doubt.status == "fails" for doubt in doubts):
+        return replace(doubts[0], status="suspect", remark="no second solver finds the same difference")
+    return skipped[0] if skipped else replace(doubts[0], status="skipped", remark="the solvers disagree")
+
+
+def _same_discrepancy(first: Trial, second: Trial) -> bool:
+    if first.claim != second.claim:
+        return False
+    if first.claim != "value":  # solvers may pick different optima, so only the error's order must match
+        return first.status == second.status
+    pairs = ((first.expected, second.expected), (first.found, second.found))
+    drift = sum(abs(one - other) for one, other in pairs if one != other)
+    return math.isfinite(drift) and drift <= abs(first.expected - first.found) / 10

@@ -1,0 +1,12 @@
+"""The SVR dual with the ½ dropped from its quadratic term."""
+
+import cvxpy as cp
+
+primal = "svr"
+
+
+def dual(X, y, C, epsilon):
+    alpha, alpha_star = cp.Variable(len(y), name="alpha"), cp.Variable(len(y), name="alpha_star")
+    a = alpha - alpha_star
+    objective = -cp.sum_squares(X.T @ a) - epsilon * cp.sum(alpha + alpha_star) + y @ a
+    return cp.Maximize(objective), [cp.sum(a) == 0, alpha >= 0, alpha <= C, alpha_star >= 0, alpha_star <= C]

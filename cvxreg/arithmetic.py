@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core import event
 from numba.extending import intrinsic
 from scipy import sparse
 
@@ -21,6 +22,15 @@ Matrix = Any  # a C-ordered float64 array, or CSR
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+
+
+_compiling = event.TimingListener()
+event.register("numba:compiler_lock", _compiling)
+
+
+def compile_seconds() -> float:
+    """The time that this process has spent compiling our loops or loading them, which it does once."""
+    return _compiling.duration if _compiling.done else 0.0
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

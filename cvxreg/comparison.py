@@ -194,7 +194,7 @@ class Comparison(Reportable):
             return "No solver could run."
         if failed.empty:
             sentence = "The answer is" if len(ran) == 1 else f"All {len(ran)} answers are"
-            sentence += f" proven optimal, to a relative gap of {ran.gap.max():.0e} or less."
+            sentence += f" proven optimal. The largest relative gap is {ran.gap.max():.1e}."
         else:
             names = ", ".join(dict.fromkeys(failed.solver))
             sentence = (

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 def _array(X: Any) -> Any:
     """scikit-learn's own conversions and messages. Finiteness is checked later, in a pass that is needed anyway."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" or np.ma.isMaskedArray(X):
+    if (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f") or np.ma.isMaskedArray(X):
         return X
     return check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0, input_name="X")
 

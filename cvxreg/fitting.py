@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -15,7 +14,7 @@ from cvxreg.errors import InputError, NotCertifiedError, TooLargeError
 from cvxreg.models.base import Instance, Model, Point
 from cvxreg.models.squares import Squares
 from cvxreg.solvers import through_cvxpy
-from cvxreg.solvers.attempts import Judge, Settings, Solve
+from cvxreg.solvers.attempts import Judge, Settings, Solve, clock
 from cvxreg.solvers.backends import Run, backend
 from cvxreg.solvers.methods import METHODS, Method, method
 from cvxreg.solvers.refinement import ridge_path
@@ -85,7 +84,7 @@ def solve(instance: Instance, settings: Settings, start: Point | None = None) ->
     solves: list[Solve] = []
     for solver, form, propose in _routes(instance, settings):
         if not solves and settings.time_limit is not None:
-            deadline = time.perf_counter() + settings.time_limit
+            deadline = clock() + settings.time_limit
         judge = Judge(instance, settings, solver, form, deadline, start)
         try:
             propose(judge)
@@ -116,12 +115,12 @@ def on_one_path(model: Model, settings: Settings) -> bool:
 
 def solve_path(path: Sequence[Model], data: Dataset, settings: Settings) -> list[Solve]:
     """Ridge for many penalties from one factorisation. One that falls short is solved on its own."""
-    started, first = time.perf_counter(), path[0].bind(data)
+    started, first = clock(), path[0].bind(data)
     assert isinstance(first, Squares)
     lams = [getattr(model, model.path) for model in path]
     with team():
         answers = ridge_path(first.moments, lams, settings.tol) if len(path) > 1 else None
-    run = Run("optimal", 1, 0.0, (time.perf_counter() - started) / len(path))
+    run = Run("optimal", 1, 0.0, (clock() - started) / len(path))
     return [
         Solve("native", "primal", run, answers[k])
         if answers and answers[k].certificate.ok and answers[k].certificate.gap < 1e-3 * settings.tol

@@ -60,13 +60,6 @@ def team() -> Iterator[int]:
         _team.release()
 
 
-@contextmanager
-def blas_team() -> Iterator[None]:
-    """Hand the threads back to BLAS, for one large factorisation."""
-    with team() as count, _blas().limit(limits=count):
-        yield
-
-
 def over_slices(work: Callable[[slice], T], length: int, step: int) -> list[T]:
     """`work` on consecutive slices of range(length), in order. It must release the GIL to gain."""
     slices = [slice(start, min(start + step, length)) for start in range(0, length, step)]

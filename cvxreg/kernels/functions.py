@@ -18,7 +18,7 @@ from cvxreg.threads import over_slices
 
 UNIT = EPS / 2  # the relative error of one rounding
 _COLUMNS = 256  # of a tile that BLAS computes
-_NARROW = 64  # features; past this, a matrix product beats direct differences
+_NARROW = 88  # features; past this, a matrix product beats direct differences
 
 
 def squared_norms(X: Matrix) -> np.ndarray:
@@ -147,15 +147,15 @@ class RBF(Formula):
 
     def _arguments(self, X: np.ndarray) -> tuple[Any, ...]:
         rate = X.dtype.type(-self.gamma / math.log(2))
-        shape = (3 + X.shape[1] + -X.shape[1] % 4, loops.TILE)
+        shape = (4 + X.shape[1] + -X.shape[1] % 4, loops.TILE)
         spare = np.zeros(shape[0] * shape[1] + 16, X.dtype)
         start = -spare.ctypes.data % 64 // X.itemsize  # a load that straddles cache lines costs double
         return rate, _CONSTANTS[X.dtype], spare[start : start + shape[0] * shape[1]].reshape(shape)
 
     @staticmethod
     def _padded(Z: np.ndarray) -> np.ndarray:
-        padded = np.zeros((len(Z), Z.shape[1] + -Z.shape[1] % 4), Z.dtype)
-        padded[:, : Z.shape[1]] = Z
+        padded = np.zeros((len(Z) + len(Z) % 2, Z.shape[1] + -Z.shape[1] % 4), Z.dtype)
+        padded[: len(Z), : Z.shape[1]] = Z
         return padded
 
     @staticmethod
@@ -170,9 +170,9 @@ class RBF(Formula):
         if self._direct(X, Z):
             out, rows = np.empty((len(X), len(Z)), X.dtype), self._padded(X)
             over_slices(
-                lambda part: loops.rbf_block(frozen(Z), rows[part], *self._arguments(Z), out[part]),
+                lambda part: loops.rbf_block(frozen(Z), rows[part.start :], *self._arguments(Z), out[part]),
                 len(X),
-                max(64, 2**19 // max(1, len(Z))),
+                2 * max(32, 2**18 // max(1, len(Z))),
             )
             return out
         return _Expanded(self.gamma).block(*self._shifted(X, Z))
@@ -181,13 +181,16 @@ class RBF(Formula):
         return np.ones(X.shape[0])
 
     def _sums(self, X: np.ndarray, Z: np.ndarray, a: np.ndarray) -> np.ndarray:
-        out, Z, a = np.zeros((len(X), 3)), self._padded(Z), a.astype(X.dtype)
-        over_slices(
-            lambda part: loops.rbf_product(frozen(X[part]), Z, a, *self._arguments(X), out[part]),
-            len(X),
-            loops.TILE * max(1, 2**12 // max(1, len(a))),
-        )
-        return out
+        Z, a = self._padded(Z), np.append(a, 0).astype(X.dtype)
+
+        def share(part: slice) -> np.ndarray:
+            out = np.zeros((3, part.stop - part.start))
+            loops.rbf_product(frozen(X[part]), Z, a, *self._arguments(X), out)
+            return out
+
+        return np.hstack(
+            over_slices(share, len(X), loops.TILE * max(1, 2**11 // len(a))) or [np.zeros((3, 0))]
+        ).T
 
     def product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
         if self._direct(X, Z):
@@ -203,7 +206,7 @@ class RBF(Formula):
             # Σ|a|·k·t ≤ size·ln(Σ|a| / size).
             size = np.maximum(out[:, 2], 2.0**-400 * total)
             exponent = np.log(np.maximum(total / size, 1.0))
-            out[:, 2] = UNIT * size * (min(len(a), loops.CHUNK) + 8 + (X.shape[1] + 8) * exponent)
+            out[:, 2] = UNIT * size * (min(len(a), loops.CHUNK) / 2 + 12 + (X.shape[1] + 8) * exponent)
             return out
         X, Z = self._shifted(X, Z)
         f = _Expanded(self.gamma).product(X, Z, a)

@@ -1,7 +1,7 @@
 """The compiled inner loops of the kernels.
 
 The RBF loops take differences directly, so that offsets cost no accuracy, and evaluate the exponential
-inline, so that the compiler can vectorise it. Rows come transposed, with features padded to fours.
+inline, so that the compiler can vectorise it. Z comes padded to an even number of rows, and to features in fours.
 """
 
 import math
@@ -15,16 +15,19 @@ from numba.extending import intrinsic
 from cvxreg.arithmetic import Pair, add, add_product, compiled, fma, inlined, multiply, two_sum
 
 TILE = 256  # rows that stay in the first-level cache
-CHUNK = 32  # terms added plainly before a compensated addition
+CHUNK = 64  # terms added plainly before a compensated addition
 
 _vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "ninf"})
 
 
 def exp2_constants(dtype: Any) -> tuple[Any, ...]:
     """The lowest exponent, the number whose addition rounds to an integer, then 2ˣ's series, highest first."""
-    degree, lowest = (6, -60) if dtype == np.float32 else (13, -500)
-    series = [math.log(2) ** k / math.factorial(k) for k in range(degree, -1, -1)]
-    return tuple(map(np.dtype(dtype).type, [lowest, 1.5 * 2 ** np.finfo(dtype).nmant, *series]))
+    degree, lowest = (5, -60) if dtype == np.float32 else (11, -500)
+    series = np.array([math.log(2) ** k / math.factorial(k) for k in range(degree + 4)])
+    for k in range(degree + 3, degree, -1):  # Chebyshev's economisation on ±½ folds in three more terms
+        chebyshev = np.polynomial.chebyshev.cheb2poly([0] * k + [1]) * 2.0 ** np.arange(k + 1)
+        series = (series - chebyshev * (series[k] / chebyshev[k]))[:k]
+    return tuple(map(np.dtype(dtype).type, [lowest, 1.5 * 2 ** np.finfo(dtype).nmant, *series[::-1]]))
 
 
 @intrinsic
@@ -45,77 +48,71 @@ def _exp2(x: Any, constants: Any) -> Any:
     x = x if x > constants[0] else constants[0]
     rounded = x + constants[1]
     fraction = x - (rounded - constants[1])
-    value = constants[2]
-    for k in range(3, len(constants)):
-        value = fma(value, fraction, constants[k])
-    return _times_power(value, rounded)
+    square, odd, even = fraction * fraction, constants[2], constants[3]
+    for k in range(4, len(constants), 2):  # two short chains run faster than Horner's one
+        odd, even = fma(odd, square, constants[k]), fma(even, square, constants[k + 1])
+    return _times_power(fma(odd, fraction, even), rounded)
 
 
 @inlined
-def _four_squares(tile: Any, d: int, i: int, z: Any, total: Any) -> Any:
-    d0, d1, d2, d3 = tile[d, i] - z[0], tile[d + 1, i] - z[1], tile[d + 2, i] - z[2], tile[d + 3, i] - z[3]
+def _four_squares(x: Any, z: Any, total: Any) -> Any:
+    d0, d1, d2, d3 = x[0] - z[0], x[1] - z[1], x[2] - z[2], x[3] - z[3]
     return fma(d3, d3, fma(d2, d2, fma(d1, d1, fma(d0, d0, total))))
 
 
 @inlined
-def _leading_squares(tile: Any, Z: Any, j: int, squares: Any) -> Any:
-    """Squared distances to Z[j] over all but the last four features, which are returned."""
-    last = Z.shape[1] - 4
-    for d in range(0, last, 4):
-        z = (Z[j, d], Z[j, d + 1], Z[j, d + 2], Z[j, d + 3])
-        if d == 0:
-            for i in range(TILE):
-                squares[i] = _four_squares(tile, d, i, z, np.float32(0))
-        else:
-            for i in range(TILE):
-                squares[i] = _four_squares(tile, d, i, z, squares[i])
-    return Z[j, last], Z[j, last + 1], Z[j, last + 2], Z[j, last + 3]
+def _squares(work: Any, Z: Any, j: int) -> None:
+    """work[0] and work[1] become the squared distances from the tile, work[4:], to Z[j] and Z[j + 1]."""
+    for d in range(0, Z.shape[1], 4):
+        first = (Z[j, d], Z[j, d + 1], Z[j, d + 2], Z[j, d + 3])
+        second = (Z[j + 1, d], Z[j + 1, d + 1], Z[j + 1, d + 2], Z[j + 1, d + 3])
+        for i in range(TILE):
+            x = (work[d + 4, i], work[d + 5, i], work[d + 6, i], work[d + 7, i])
+            work[0, i] = _four_squares(x, first, work[0, i] if d else np.float32(0))
+            work[1, i] = _four_squares(x, second, work[1, i] if d else np.float32(0))
 
 
 @inlined
-def _load(tile: Any, X: Any, start: int) -> int:
+def _load(work: Any, X: Any, start: int) -> int:
     count = min(TILE, len(X) - start)
     for i in range(count):
         for d in range(X.shape[1]):
-            tile[d, i] = X[start + i, d]
+            work[d + 4, i] = X[start + i, d]
     return count
 
 
 @_vectorised
 def rbf_product(X: Any, Z: Any, a: Any, rate: Any, constants: Any, work: Any, out: Any) -> None:
-    """Add Σⱼ aⱼ 2^(rate·‖x − zⱼ‖²) to out[:, 0] + out[:, 1], and the sum of magnitudes to out[:, 2]."""
-    tile, squares, sums, sizes = work[3:], work[0], work[1], work[2]
-    last = Z.shape[1] - 4
+    """Add Σⱼ aⱼ 2^(rate·‖x − zⱼ‖²) to out[0] + out[1], and put the sum of magnitudes in out[2]."""
     for start in range(0, len(X), TILE):
-        count = _load(tile, X, start)
+        count = _load(work, X, start)
         for first in range(0, len(Z), CHUNK):
-            for j in range(first, min(first + CHUNK, len(Z))):
-                z, weight = _leading_squares(tile, Z, j, squares), a[j]
+            for j in range(first, min(first + CHUNK, len(Z)), 2):
+                _squares(work, Z, j)
+                a0, a1 = a[j], a[j + 1]
                 for i in range(TILE):
-                    k = _exp2(rate * _four_squares(tile, last, i, z, squares[i]), constants)
-                    sums[i] = fma(k, weight, sums[i])
-                    sizes[i] = fma(k, abs(weight), sizes[i])
+                    k0, k1 = _exp2(rate * work[0, i], constants), _exp2(rate * work[1, i], constants)
+                    work[2, i] += fma(k1, a1, k0 * a0)
+                    work[3, i] = fma(k1, abs(a1), fma(k0, abs(a0), work[3, i]))
             for i in range(count):
-                out[start + i, 0], error = two_sum(out[start + i, 0], np.float64(sums[i]))
-                out[start + i, 1] += error
-                sums[i] = 0
-        for i in range(TILE):
-            if i < count:
-                out[start + i, 2] = sizes[i]
-            sizes[i] = 0
+                out[0, start + i], error = two_sum(out[0, start + i], np.float64(work[2, i]))
+                out[1, start + i] += error
+                work[2, i] = 0
+        for i in range(count):
+            out[2, start + i], work[3, i] = work[3, i], 0
 
 
 @_vectorised
 def rbf_block(X: Any, Z: Any, rate: Any, constants: Any, work: Any, out: Any) -> None:
     """out[j, i] = 2^(rate·‖xᵢ − zⱼ‖²)."""
-    tile, squares = work[3:], work[0]
-    last = Z.shape[1] - 4
     for start in range(0, len(X), TILE):
-        count = _load(tile, X, start)
-        for j in range(len(Z)):
-            z, row = _leading_squares(tile, Z, j, squares), out[j, start : start + count]
+        count = _load(work, X, start)
+        for j in range(len(out)):
+            if j % 2 == 0:
+                _squares(work, Z, j)
+            row, squares = out[j, start : start + count], work[j % 2]
             for i in range(count):
-                row[i] = _exp2(rate * _four_squares(tile, last, i, z, squares[i]), constants)
+                row[i] = _exp2(rate * squares[i], constants)
 
 
 # exp's series to the tenth power, times 10! so that every coefficient is a float exactly.

@@ -17,8 +17,9 @@ from scipy.linalg import lapack, svd
 from cvxreg.arithmetic import EPS, SUM_ERROR, correlations, residuals
 from cvxreg.data.dataset import Dataset
 from cvxreg.limits import require_memory
+from cvxreg.linalg import gram
 from cvxreg.progress import announce
-from cvxreg.threads import blas_team, over_slices, rows_per_slice
+from cvxreg.threads import over_slices, rows_per_slice
 
 
 @dataclass(frozen=True)
@@ -134,8 +135,7 @@ class Moments:
         """AAᵀ, the smaller Gram matrix when features outnumber rows."""
         require_memory(40 * self.n**2, f"The Gram matrix of {self.n:,} rows", "Use fewer rows.")
         if not self.data.is_sparse:
-            with blas_team():
-                return self.centred @ self.centred.T
+            return gram(self.centred.T)
         X, root = self.data.X, np.sqrt(self.data.weights)
         overlap = X @ self.centre
         K = (X @ X.T).toarray() - overlap - (overlap - self.centre @ self.centre)[:, None]

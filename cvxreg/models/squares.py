@@ -16,8 +16,6 @@ from cvxreg.models.base import Answer, Derivation, Instance, Plan, Point, Predic
 from cvxreg.models.moments import Evaluation, Moments
 from cvxreg.models.units import Lifted, scaled_columns, weighted_norm
 
-_TIGHT = 1e-12  # a gap that no better dual point would usefully improve
-
 
 class Squares(Instance):
     structure = "squares"
@@ -104,11 +102,12 @@ def certify_all(
         drop = moved + np.where(lams > 0, (leftover**2).sum(axis=1) / (2 * lams), np.inf)
 
     checks = _stationarity(moments, lams, descent, scale)
+    tight = tol * (1e-6 if moments.tall else 1e-2)  # a gap that is not worth a factorisation to improve
     answers = []
     for k, lam in enumerate(lams.tolist()):
         notes: list[str] = []
-        interpolates = moments.p >= moments.n and upper[k] <= _TIGHT * scale[k]  # then u = 0 is the best
-        if not interpolates and not drop[k] <= _TIGHT * scale[k] and moments.can_factor(lam):
+        interpolates = moments.p >= moments.n and upper[k] <= tight * scale[k]  # then u = 0 is the best
+        if not interpolates and not drop[k] <= tight * scale[k] and moments.can_factor(lam):
             # A small gradient proves nothing on ill-conditioned X: project r onto the dual's feasible set.
             curvature = moments.curvature(lam)
             reach = np.abs(curvature.T).T @ (error[k] + SUM_ERROR * np.abs(descent[k]))

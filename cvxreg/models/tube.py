@@ -42,22 +42,15 @@ KERNELS = ("linear", "poly", "rbf", "precomputed")
 _KINDS = ("primal feasibility", "dual feasibility", "stationarity", "complementary slackness")
 
 
-def _through_kernel(K: Any) -> dict[str, Any]:
+def _through_kernel(dual: Callable[..., Stated]) -> Callable[..., Stated]:
+    """The same dual, with K in the place of X."""
     import cvxpy as cp
 
-    return {"X": None, "squared_norm": lambda a: cp.quad_form(a, K)}
+    def statement(K: Any, **arguments: Any) -> Stated:
+        return dual(None, **arguments, squared_norm=lambda a: cp.quad_form(a, cp.psd_wrap(K)))
 
-
-def _renamed(
-    write: Callable[..., Stated], name: str, fill: Callable[[Any], dict[str, Any]]
-) -> Callable[..., Stated]:
-    """A statement with another matrix in the place of X."""
-
-    def statement(**arguments: Any) -> Stated:
-        return write(**fill(arguments.pop(name)), **arguments)
-
-    first, *rest = inspect.signature(write).parameters.values()
-    statement.__signature__ = inspect.Signature([first.replace(name=name), *rest])  # type: ignore[attr-defined]
+    first, *rest = inspect.signature(dual).parameters.values()
+    statement.__signature__ = inspect.Signature([first.replace(name="K"), *rest])  # type: ignore[attr-defined]
     return statement
 
 
@@ -97,14 +90,13 @@ class KernelModel(Model):
     def statements(self) -> dict[str, Callable[..., Stated]]:
         if self.kernel == "linear":
             return super().statements()
-        return {
-            "primal": _renamed(self.derivation.primal, "Phi", lambda Phi: {"X": Phi}),
-            "dual": _renamed(self.derivation.dual, "K", _through_kernel),
-        }
+        return super().statements() | {"dual": _through_kernel(self.derivation.dual)}
 
     def remark(self) -> str:
         kernel = (
-            "" if self.kernel == "linear" else " K is the kernel matrix, and Φ is any factor with ΦΦᵀ = K."
+            ""
+            if self.kernel == "linear"
+            else " In the primal, X stands for a factor of the kernel matrix: XXᵀ = K."
         )
         return f"The predictor is f(x) = Σ(αᵢ − αᵢ*)k(xᵢ, x) + b.{kernel}"
 

@@ -28,6 +28,10 @@ _SMALL = ".1e"
 _SHORT = {"primal feasibility": "primal", "dual feasibility": "dual", "complementary slackness": "slackness"}
 
 
+def _rough(value: float) -> str:
+    return f"{value:.0e}" if value else "0"
+
+
 def _milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:,.{int(seconds < 0.01)}f}"
 
@@ -48,7 +52,7 @@ def _solver_table(name: str, rows: pd.DataFrame, caption: str, keys: list[str]) 
     frame["claim"] = frame.claim.str.replace("optimal_inaccurate", "inaccurate").str.replace(
         "user_limit", "at limit"
     )
-    formats: dict[str, Any] = {"upper bound": ".9g", "lower bound": ".9g", "gap": ".0e", "KKT": ".0e"}
+    formats: dict[str, Any] = {"upper bound": ".9g", "lower bound": ".9g", "gap": _rough, "KKT": _rough}
     formats |= {"compile ms": _milliseconds, "solve ms": _milliseconds}
     return Table(name, frame, caption, formats, {"proven": ~frame.proven}, keys=len(keys))
 
@@ -88,7 +92,7 @@ def _agreement(rows: pd.DataFrame, suffix: str) -> Table | None:
         "are in standard deviations of the target."
     )
     return (
-        Table(f"agreement{suffix}", frame, caption, dict.fromkeys(frame.columns[2:], ".0e"), keys=2)
+        Table(f"agreement{suffix}", frame, caption, dict.fromkeys(frame.columns[2:], _rough), keys=2)
         if frame.shape[1] > 2
         else None
     )
@@ -97,7 +101,9 @@ def _agreement(rows: pd.DataFrame, suffix: str) -> Table | None:
 def _conditions(conditions: pd.DataFrame, suffix: str) -> Table:
     long = conditions.assign(
         run=conditions.solver + " " + conditions.form,
-        condition=conditions.condition.str.split(":").str[0].replace(_SHORT) + ": " + conditions.formula,
+        condition=conditions.condition.str.split(":").str[0].replace(_SHORT)
+        + ": "
+        + conditions.formula.str.replace(" ", "\u00a0"),
     )
     frame = sections.pivoted(long, "condition", "run", "residual").sort_values(
         "condition",
@@ -112,7 +118,7 @@ def _conditions(conditions: pd.DataFrame, suffix: str) -> Table:
         f"slackness. Each residual is relative to its own terms, and must be at most {tolerance:.3g}. A dash marks "
         "a condition whose variable that solve does not have."
     )
-    formats = dict.fromkeys(runs, lambda value: f"{value:.0e}" if value else "0")
+    formats = dict.fromkeys(runs, _rough)
     return Table(f"kkt{suffix}", frame, caption, formats, {run: frame[run] > tolerance for run in runs})
 
 
@@ -138,9 +144,7 @@ def _fit_figures(result: Comparison, entry: Entry, suffix: str) -> Iterator[Bloc
 
 def _model(result: Comparison, entry: Entry, suffix: str) -> Iterator[Block]:
     rows = result.table[result.table.model == entry.label]
-    yield Heading(
-        f"{entry.model.title}: {entry.label}" if entry.label != entry.model.name else entry.model.title
-    )
+    yield Heading(f"{entry.model.title} {entry.label.removeprefix(entry.model.name)}".strip())
     for form, statement in entry.model.statements().items():
         yield Paragraph(f"The {form}{', with each constraint’s multiplier beside it' * (form == 'primal')}:")
         yield Maths(typeset(statement))
@@ -221,12 +225,14 @@ def document(result: Comparison) -> Document:
         for entry in result.entries
     }
     record = sections.provenance(result.data, asked)
-    blocks += sections.reproduce(record)
+    heading, facts = sections.reproduce(record)
+    blocks.append(heading)
     if len(used):
         settings = used.agg(solves=("form", "size"), attempts=("attempts", "sum")).reset_index()
         blocks.append(
             Table("settings", settings, "The settings really passed to each solver, at its best attempt.")
         )
+    blocks.append(facts)
     paper = _solver_table(
         "solvers", table[table.status != SKIPPED], result.title, ["model"] * several + ["solver", "form"]
     )

@@ -10,11 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from cvxreg.arithmetic import compile_seconds
 from cvxreg.errors import InputError, unknown
 from cvxreg.models.base import Answer, Instance, Point, require
 from cvxreg.solvers.backends import Run
 
 FORMS = ("primal", "dual")
+
+
+def clock() -> float:
+    """Seconds, less those spent loading compiled code: like an import, that is no part of any one solve."""
+    return time.perf_counter() - compile_seconds()
 
 
 @dataclass(frozen=True)
@@ -95,16 +101,16 @@ class Judge:
     settings: Settings
     solver: str
     form: str
-    deadline: float = math.inf  # on time.perf_counter's clock
+    deadline: float = math.inf  # on `clock`
     start: Point | None = None  # an earlier answer's a, w and b, any of which may be missing
     solves: list[Solve] = field(default_factory=list)
     steps: int = 0  # of our own methods, towards `max_iter`
     _counted: int = 0
-    _clock: float = field(default_factory=time.perf_counter)
+    _clock: float = field(default_factory=clock)
 
     @property
     def remaining(self) -> float:
-        return self.deadline - time.perf_counter()
+        return self.deadline - clock()
 
     @property
     def exhausted(self) -> bool:
@@ -127,14 +133,14 @@ class Judge:
         return min(self.solves, key=lambda solve: solve.shortfall).answer if self.solves else None
 
     def submit(self, point: Point | None, run: Run, objective: float = math.nan) -> Solve:
-        arrived = time.perf_counter()
+        arrived = clock()
         # All that happened since the last verdict and was not compiling counts as solving.
         run = replace(run, solve_time=run.solve_time or arrived - self._clock)
         answer = None
         if point is not None and all(np.abs(value).max(initial=0) < 1e150 for value in point.values()):
             with np.errstate(over="ignore", invalid="ignore"):
                 answer = self.instance.certify(point, self.settings.tol)
-        self._clock = time.perf_counter()
+        self._clock = clock()
         self.solves.append(Solve(self.solver, self.form, run, answer, objective, 1, self._clock - arrived))
         return self.solves[-1]
 

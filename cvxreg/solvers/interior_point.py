@@ -9,15 +9,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
-from cvxreg.arithmetic import EPS, Matrix, compiled
-from cvxreg.threads import blas_team
+from cvxreg.arithmetic import Matrix, compiled
+from cvxreg.linalg import cholesky, cholesky_solve, gram
+from cvxreg.models.base import Point
 
 ALPHA, BETA, ROOM, SLACK = range(4)
 
@@ -60,23 +59,8 @@ def _substitute(state: Any, step: Any, h: Any, change: Any) -> tuple[float, floa
     return length, total
 
 
-def cholesky(fill: Callable[[float], np.ndarray]) -> np.ndarray:
-    """The factor of `fill(jitter)`, with the least jitter that rounding allows."""
-    for jitter in (0.0, 1e1, 1e3, 1e6, 1e9, 1e12):
-        H = fill(jitter * EPS)
-        with blas_team() if len(H) > 600 else nullcontext():
-            R, failed = lapack.dpotrf(H.T, lower=True, overwrite_a=True, clean=False)
-        if not failed:
-            return R
-    raise np.linalg.LinAlgError
-
-
-def cholesky_solve(L: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return lapack.dpotrs(L, right, lower=True)[0]
-
-
 class System(ABC):
-    """The predictor's side of Newton's equations. `total` is what Σa must come to."""
+    """The predictor's side of Newton's equations."""
 
     @abstractmethod
     def residuals(self) -> np.ndarray: ...
@@ -127,9 +111,7 @@ def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarra
     if sparse.issparse(Z):
         H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray()
     else:
-        root = Z * np.sqrt(d)[:, None]
-        with blas_team() if Z.size * Z.shape[1] > 2e8 else nullcontext():
-            H = root.T @ root
+        H = gram(Z * np.sqrt(d)[:, None])
 
     def fill(jitter: float) -> np.ndarray:
         filled = H.copy()
@@ -140,10 +122,8 @@ def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarra
 
 
 class KernelSystem(System):
-    """K is the block of the rows in play, and y their targets less what the other rows contribute."""
-
-    def __init__(self, K: np.ndarray, y: np.ndarray, b: float, total: float) -> None:
-        self.K, self.y, self.b, self.total = K, y, b, total
+    def __init__(self, K: np.ndarray, y: np.ndarray) -> None:
+        self.K, self.y, self.b = K, y, 0.0
         self.a, self.f = np.zeros(len(y)), np.zeros(len(y))
         self.work, self.ones = np.empty_like(K), np.ones(len(y))
 
@@ -167,7 +147,7 @@ class KernelSystem(System):
     def solve(self, q: np.ndarray) -> np.ndarray:
         q = q + self.drift
         step = cholesky_solve(self.L, q / self.d)
-        self.b_step = (step.sum() + self.a.sum() - self.total) / self.level.sum()
+        self.b_step = (step.sum() + self.a.sum()) / self.level.sum()
         self.step = step - self.b_step * self.level
         return (q - self.step) / self.d
 
@@ -177,11 +157,11 @@ class KernelSystem(System):
 
 
 def interior_point(
-    system: System, C: np.ndarray, epsilon: float, width: float, enough: float, proceed: Callable[[], bool]
+    system: System, C: np.ndarray, epsilon: float, width: float, proceed: Callable[[], bool]
 ) -> np.ndarray:
     """Returns the final state; `system` holds the predictor.
 
-    `width` is the size of a typical residual. It stops when the gap is under `enough` or at rounding's floor.
+    `width` is the size of a typical residual. It runs down to rounding's floor, which costs only a step or two more.
     """
     n = len(C)
     r = system.residuals()
@@ -209,7 +189,7 @@ def interior_point(
         r = system.residuals()
         infeasible *= 1 - length
         objective = system.norm() / 2 + (state[:, SLACK] @ C).sum()
-        if gap < max(enough, 1e-13 * objective) and infeasible < 1e-6:
+        if gap < 1e-13 * objective and infeasible < 1e-6:
             break
     return state
 
@@ -221,3 +201,16 @@ def settle(a: np.ndarray, state: np.ndarray, C: np.ndarray, width: float) -> np.
     return np.where(
         C - np.abs(a) < 1e-6 * size * state[:, SLACK].max(axis=0), np.sign(a) * C, np.clip(a, -C, C)
     )
+
+
+def by_rows(
+    K: np.ndarray, y: np.ndarray, C: np.ndarray, epsilon: float, width: float, proceed: Callable[[], bool]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The whole problem from its kernel matrix: a as the method left it, and settled."""
+    system = KernelSystem(K, y)
+    state = interior_point(system, C, epsilon, width, proceed)
+    return system.a, settle(system.a, state, C, width)
+
+
+def multipliers(a: np.ndarray) -> Point:
+    return {"alpha": np.maximum(a, 0), "alpha_star": np.maximum(-a, 0)}

@@ -11,7 +11,8 @@ from cvxreg.models.spaces import KernelSpace
 from cvxreg.models.tube import Tube
 from cvxreg.solvers import classical
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.decomposition import decompose, multipliers
+from cvxreg.solvers.decomposition import decompose
+from cvxreg.solvers.interior_point import multipliers
 from cvxreg.solvers.refinement import solve_squares
 from cvxreg.solvers.screening import solve_linear
 

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.linalg import eigh
 
 from cvxreg.arithmetic import EPS
+from cvxreg.linalg import cholesky, cholesky_solve
 from cvxreg.models.base import Answer
 from cvxreg.models.moments import Moments
 from cvxreg.models.squares import Squares, certify_all
 from cvxreg.progress import announce
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.interior_point import cholesky, cholesky_solve
 
 _FACTORED_ROWS = 4000  # of a wide sparse problem; past this, iterating is cheaper
 
@@ -87,7 +87,7 @@ def solve_squares(judge: Judge, squares: Squares) -> None:
         and (moments.n <= _FACTORED_ROWS or not squares.data.is_sparse)
     ):
         routes.append(_by_rows)
-    elif not moments.tall and (squares.lam > 0 or not moments.can_factor(0.0)):
+    elif not moments.tall and (squares.lam > 0 or moments.p > moments.n or not moments.can_factor(0.0)):
         routes.append(_iteratively)
     if moments.can_factor(squares.lam):
         routes.append(_by_columns)

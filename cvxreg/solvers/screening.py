@@ -16,16 +16,17 @@ from scipy import sparse
 from cvxreg.arithmetic import Matrix, frozen
 from cvxreg.kernels.functions import Polynomial, inner_products
 from cvxreg.kernels.gram import ComputedGram
+from cvxreg.linalg import cholesky_solve, gram
 from cvxreg.models.base import Point
 from cvxreg.models.tube import Tube
 from cvxreg.progress import announce
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.decomposition import decompose, multipliers
+from cvxreg.solvers.decomposition import decompose
 from cvxreg.solvers.interior_point import (
-    KernelSystem,
     LinearSystem,
-    cholesky_solve,
+    by_rows,
     interior_point,
+    multipliers,
     penalised_factor,
     settle,
 )
@@ -168,7 +169,7 @@ def _tall(judge: Judge, tube: Tube) -> None:
                 continue
             announce(f"native: interior point on {len(rows):,} of {n:,} rows")
             system = LinearSystem(Z.rows(rows), y[rows], theta, pull)
-            state = interior_point(system, C[rows], epsilon, width, 0.0, judge.proceed)
+            state = interior_point(system, C[rows], epsilon, width, judge.proceed)
             STATS.setdefault("ipm", []).append(len(rows))
             a[rows] = settle(state[0, 0] - state[1, 0], state, C[rows], tube.y_unit)
             moved = y - Z.times(system.theta)
@@ -193,12 +194,10 @@ def _wide(judge: Judge, tube: Tube) -> None:
     """More features than rows: Newton's system is smaller in the rows."""
     data = tube.data
     X = data.X if data.is_sparse else data.X - data.centre
-    K, epsilon = inner_products(X, X), tube.epsilon
+    K, epsilon = inner_products(X, X) if data.is_sparse else gram(X.T), tube.epsilon
     for _ in range(2):
-        system = KernelSystem(K, data.y - data.y_mean, 0.0, 0.0)
-        state = interior_point(system, tube.C, epsilon, tube.y_unit, 0.0, judge.proceed)
-        a = settle(system.a, state, tube.C, tube.y_unit)
-        solve = judge.propose({"w": system.a @ X, **multipliers(a)})
+        raw, a = by_rows(K, data.y - data.y_mean, tube.C, epsilon, tube.y_unit, judge.proceed)
+        solve = judge.propose({"w": raw @ X, **multipliers(a)})
         if solve.ok or judge.exhausted:
             return
         epsilon -= tube.margin(solve.answer)

@@ -18,7 +18,7 @@ from cvxreg.progress import announce
 from cvxreg.studies import planning, store
 from cvxreg.studies.results import StudyResult, held_out_errors
 from cvxreg.studies.scheduling import Scheduler, cluster
-from cvxreg.studies.schema import FIGURES, Data, Predict, Study, TABLES, parse, read_study
+from cvxreg.studies.schema import FIGURES, TABLES, Data, Predict, Study, parse, read_study
 
 _FEW = 12  # up to this many candidates, every one is also fitted to all the rows
 

@@ -80,7 +80,7 @@ def fit(
     _dots(axes, x, y, support)
     axes.plot(along, line, color=COLOURS[0], label=labels[2])
     axes.set(xlabel=brief(labels[0]), ylabel=brief(labels[1], 40))
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=4, columnspacing=1.2, handletextpad=0.4)
     return figure
 
 
@@ -91,10 +91,10 @@ def slackness(r: np.ndarray, a: np.ndarray, C: np.ndarray, epsilon: float) -> Fi
     reach = 1.05 * max(np.abs(r).max(), epsilon) or 1.0
     stairs = ([-reach, -epsilon, -epsilon, epsilon, epsilon, reach], [-1, -1, 0, 0, 1, 1])
     axes.axvspan(-epsilon, epsilon, color=COLOURS[0], alpha=0.15, lw=0, label=f"tube, ε = {epsilon:.4g}")
-    axes.plot(*stairs, color=COLOURS[0], lw=0.8, label="where the KKT conditions allow", zorder=0.9)
+    axes.plot(*stairs, color=COLOURS[0], lw=0.8, label="KKT conditions", zorder=0.9)
     _dots(axes, r, a / C, a != 0)
     axes.set(xlabel="residual r = y − f(x)", ylabel="(α − α*) / C", yticks=[-1, -0.5, 0, 0.5, 1])
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=4, columnspacing=1.2, handletextpad=0.4)
     return figure
 
 

@@ -1,6 +1,7 @@
 """Figures that compare solvers."""
 
 from itertools import cycle
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -28,10 +29,7 @@ def _panels(table: pd.DataFrame, height: float) -> tuple[Figure, list]:
     for axes in grid[len(groups) :]:
         axes.set_visible(False)
     for axes, (label, _) in zip(grid, groups, strict=False):
-        axes.set_title(
-            brief(str(label), 96 // columns).replace("(", "\n(", columns > 1) if len(groups) > 1 else "",
-            size="small",
-        )
+        axes.set_title(fill(brief(str(label), 80), 78 // columns) if len(groups) > 1 else "", size="small")
     return figure, [(axes, group) for axes, (_, group) in zip(grid, groups, strict=False)]
 
 

@@ -1,0 +1,22 @@
+"""Run the named benchmarks, or all of them, each in its own process. Use a quiet machine."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+BENCHMARKS = (
+    "accuracy",
+    "hard_cases",
+    "kernel_svr",
+    "linear_models",
+    "statements",
+    "searches",
+    "verify",
+    "reading",
+    "doors",
+)
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or BENCHMARKS:
+        print(f"## {name}", flush=True)
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -1,0 +1,46 @@
+"""One proximal Newton step on the SVR dual, solved exactly within the box.
+
+SMO crawls along the flat directions of an ill-conditioned K. This takes them all at once: with K + δI factored,
+holding a row at its bound costs one more column of the inverse, and a few rounds of holding and releasing rows
+settle the step.
+"""
+
+import numpy as np
+
+from cvxreg.linalg import cholesky_solve
+
+_ROUNDS = 12
+
+
+def bounded_step(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
+    """The d with Σd = 0 and low ≤ d ≤ high that maximises qᵀd − ½dᵀLLᵀd. None if the rows do not settle."""
+    m = len(q)
+    free, level = cholesky_solve(L, np.column_stack([q, np.ones(m)])).T
+    share = level / level.sum()
+    d = free = free - share * free.sum()
+    side, place = np.zeros(m), np.full(m, -1)  # the bound each row is held at, and its row in `inverse`
+    inverse, released = np.empty((0, m)), np.empty(0, int)
+    for _ in range(_ROUNDS):
+        beyond = np.flatnonzero((d < low) | (d > high))
+        if not len(beyond) and not len(released):
+            return d
+        side[beyond], side[released] = np.where(d[beyond] > high[beyond], 1, -1), 0
+        if len(new := beyond[place[beyond] < 0]):
+            if len(inverse) + len(new) > max(m // 2, min(m, 600)):
+                return None
+            units = np.zeros((m, len(new)), order="F")
+            units[new, np.arange(len(new))] = 1
+            place[new] = len(inverse) + np.arange(len(new))
+            inverse = np.vstack([inverse, cholesky_solve(L, units).T - np.outer(level[new], share)])
+        held = np.flatnonzero(side)
+        if len(held) == m:  # Σd = 0 needs one row to give way
+            side[held[-1]], held = 0, held[:-1]
+        bounds, columns = np.where(side[held] > 0, high[held], low[held]), inverse[place[held]]
+        try:
+            forces = np.linalg.solve(columns[:, held], free[held] - bounds)
+        except np.linalg.LinAlgError:
+            return None
+        d = free - forces @ columns
+        d[held] = bounds
+        released = held[forces * side[held] < 0]
+    return None

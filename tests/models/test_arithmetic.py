@@ -1,0 +1,59 @@
+"""Every error bound is held against exact arithmetic."""
+
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from cvxreg.arithmetic import EPS, correlations, residuals
+from cvxreg.kernels.functions import RBF, Polynomial
+from cvxreg.linalg import cholesky, gram
+
+seeds = st.integers(0, 2**32 - 1)
+exactly = np.vectorize(Fraction, otypes=[object])
+
+
+@given(seeds, st.integers(0, 12), st.booleans())
+def test_residuals_and_correlations_survive_cancellation(seed, digits, as_sparse):
+    rng = np.random.default_rng(seed)
+    X, w, s = rng.normal(size=(9, 4)) + 10.0**digits, rng.normal(size=4), rng.uniform(size=9)
+    y, matrix = X @ w + 1, sparse.csr_array(X) if as_sparse else X
+    hi, lo, error = residuals(matrix, w, y, 1.0)
+    assert (abs(exactly(y) - exactly(X) @ exactly(w) - 1 - exactly(hi) - exactly(lo)) <= error).all()
+
+    centre, u = X.mean(axis=0), exactly(s) * (exactly(hi) + exactly(lo))
+    true = np.append(u @ (exactly(X) - exactly(centre)), u.sum())
+    allowed = EPS * abs(true) + 2 * (9 * EPS) ** 2 * np.abs(X).max() * abs(u).sum()
+    assert (abs(exactly(correlations(matrix, centre, hi, lo, s)) - true) <= allowed).all()
+
+
+@given(seeds, st.sampled_from([1, 5, 100]), st.integers(-6, 3), st.sampled_from([0, 1e4]), st.integers(-1, 4))
+def test_kernel_products_stay_within_their_bounds(seed, p, power, offset, degree):
+    rng = np.random.default_rng(seed)
+    X, a, gamma = rng.normal(size=(7, p)) + offset, rng.normal(size=7), 10.0**power
+    kernel = RBF(gamma) if degree < 0 else Polynomial(gamma, degree, 0.7)
+    with mpmath.workdps(80):
+        M = np.vectorize(mpmath.mpf, otypes=[object])(X)
+        if degree < 0:
+            K = np.vectorize(mpmath.exp)(-gamma * ((M[:, None] - M) ** 2).sum(axis=2))
+        else:
+            K = (gamma * (M @ M.T) + 0.7) ** degree
+        for product in (kernel.bounded_product, kernel.precise_product):
+            hi, lo, error = product(X, X, a).T
+            assert (abs(K @ a - hi - lo) <= error).all()
+    assert kernel.block(X, X[:3]) == pytest.approx(K[:, :3].astype(float), rel=1e-9, abs=1e-12)
+
+
+def test_threaded_gram_and_cholesky():
+    A = np.random.default_rng(0).normal(size=(1400, 1300))
+    G = gram(A)
+    np.testing.assert_allclose(G, A.T @ A, atol=1e-9)
+    np.testing.assert_allclose(gram(A.reshape(-1, 100)), A.reshape(-1, 100).T @ A.reshape(-1, 100), atol=1e-8)
+    L = np.tril(cholesky(lambda jitter: G.copy()))
+    np.testing.assert_allclose(L @ L.T, G, atol=1e-9)
+    with pytest.raises(np.linalg.LinAlgError):
+        cholesky(lambda jitter: G - 100 * np.eye(len(G)))

@@ -1,0 +1,190 @@
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn import linear_model, svm
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+import cvxreg
+from cvxreg import threads
+from cvxreg.progress import listening
+
+seeds = st.integers(0, 2**32 - 1)
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+
+
+def problem(n, p, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, p))
+    return X, np.sin(X[:, 0]) + X[:, -1] + 0.3 * rng.normal(size=n)
+
+
+@given(
+    seeds,
+    st.integers(1, 40),
+    st.integers(1, 8),
+    st.sampled_from(["linear", "rbf", "poly"]),
+    st.integers(-3, 3),
+    st.sampled_from([0, 0.1, 1]),
+)
+def test_svr_on_random_problems_with_ties(seed, n, p, kernel, power, epsilon):
+    X, y = (np.round(part, seed % 3) for part in problem(n, p, seed))
+    assert cvxreg.SVR(kernel, 10.0**power, epsilon, coef0=1, solver="native").fit(X, y).certificate_.ok
+
+
+@given(seeds, st.integers(1, 30), st.integers(1, 40), st.sampled_from([0, 1e-3, 5]), st.booleans())
+def test_ridge_is_the_minimum_norm_solution(seed, n, p, alpha, intercept):
+    X, y = problem(n, p, seed)
+    X = np.column_stack([X, 2 * X[:, 0]])
+    A, b = (X - X.mean(axis=0), y - y.mean()) if intercept else (X, y)
+    expected = np.linalg.lstsq(
+        np.vstack([A, np.sqrt(alpha) * np.eye(p + 1)]), np.append(b, np.zeros(p + 1)), 1e-12
+    )[0]
+    assert cvxreg.Ridge(alpha, intercept, solver="native").fit(X, y).coef_ == pytest.approx(
+        expected, rel=1e-7, abs=1e-7
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [cvxreg.LeastSquares(), cvxreg.Ridge(), cvxreg.SVR("linear"), cvxreg.SVR(), cvxreg.NuSVR()],
+    ids=repr,
+)
+def test_an_integer_weight_is_a_repeated_row(sample, model):
+    X, y = sample
+    counts = np.arange(len(y)) % 4
+    repeated = model.fit(X.repeat(counts, axis=0), y.repeat(counts)).predict(X)
+    assert model.fit(X, y, counts).predict(X) == pytest.approx(repeated, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "parameters"),
+    [
+        (3000, 5, {"C": 0.1}),
+        (3000, 5, {"C": 100}),
+        (2000, 2, {"C": 10, "epsilon": 0}),
+        (1200, 120, {}),
+        (1500, 4, {"gamma": 1e-5, "C": 1e3}),
+        (1500, 4, {"gamma": 1e3}),
+        (1500, 4, {"kernel": "poly", "coef0": 1, "C": 10}),
+        (30000, 6, {"kernel": "linear", "C": 100}),
+        (30000, 6, {"kernel": "linear", "C": 1e-4}),
+        (30000, 6, {"kernel": "linear", "epsilon": 2.5}),
+        (100, 3000, {"kernel": "linear"}),
+    ],
+)
+def test_larger_svr(n, p, parameters):
+    X, y = problem(n, p)
+    model = cvxreg.SVR(solver="native", **parameters).fit(
+        X + 50 * (parameters.get("kernel") != "poly"), y + 1e4
+    )
+    assert model.certificate_.ok
+
+
+def test_linear_svr_with_many_rows_on_the_edge():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 3, (20000, 4)).astype(float)
+    assert cvxreg.SVR("linear", solver="native").fit(X, X[:, 0] + rng.integers(-1, 2, 20000)).certificate_.ok
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
+@pytest.mark.parametrize("name", ["SVR", "NuSVR"])
+def test_agrees_with_scikit_learn(name, kernel):
+    X, y = problem(120, 3)
+    ours, theirs = (
+        getattr(cvxreg, name)(kernel=kernel, C=3).fit(X, y),
+        getattr(svm, name)(kernel=kernel, C=3, tol=1e-9).fit(X, y),
+    )
+    assert ours.predict(X) == pytest.approx(theirs.predict(X), abs=2e-4)
+    assert ours.support_.tolist() == theirs.support_.tolist()
+    for attribute in ("dual_coef_", "intercept_", "support_vectors_", "n_support_"):
+        assert getattr(ours, attribute).shape == getattr(theirs, attribute).shape
+    assert hasattr(ours, "coef_") == (kernel == "linear")
+
+
+def test_least_squares_has_scikit_learns_attributes(sample):
+    ours, theirs = cvxreg.LeastSquares().fit(*sample), linear_model.LinearRegression().fit(*sample)
+    for attribute in ("coef_", "intercept_", "rank_", "singular_"):
+        assert getattr(ours, attribute) == pytest.approx(getattr(theirs, attribute))
+
+
+@pytest.mark.parametrize("shape", [(20000, 300), (300, 20000), (4100, 4200)])
+@pytest.mark.parametrize(
+    "model", [cvxreg.LeastSquares(), cvxreg.Ridge(), cvxreg.SVR("linear", C=0.1)], ids=repr
+)
+def test_large_sparse_input_stays_sparse(model, shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array(shape, density=0.01 if min(shape) < 1000 else 0.003, rng=rng, format="csr")
+    X = X if min(shape) < 1000 else sparse.hstack([X, sparse.eye_array(shape[0])], format="csr")
+    y, toarray = X @ rng.normal(size=X.shape[1]) + rng.normal(size=shape[0]), sparse.csr_array.toarray
+
+    def guarded(self, *arguments, **options):
+        assert self.shape != X.shape
+        return toarray(self, *arguments, **options)
+
+    monkeypatch.setattr(sparse.csr_array, "toarray", guarded)
+    assert model.set_params(solver="native").fit(X, y).certificate_.ok
+
+
+def test_sparse_and_dense_kernels_agree():
+    X = sparse.random_array((600, 2000), density=0.01, rng=np.random.default_rng(0), format="csr")
+    y = X @ np.arange(2000.0) / 1000
+    assert cvxreg.SVR().fit(X, y).predict(X) == pytest.approx(
+        cvxreg.SVR().fit(X.toarray(), y).predict(X), abs=1e-2
+    )
+
+
+@pytest.mark.parametrize("model", [cvxreg.Ridge(), cvxreg.SVR("linear"), cvxreg.SVR(C=10)], ids=repr)
+def test_the_answer_does_not_depend_on_threads_or_layout(model):
+    X, y = problem(3000 if "C" in repr(model) else 60000, 12)
+    X = X.astype(np.float32)
+    first = model.fit(X, y).predict(X[:50])
+    with threadpool_limits(1):
+        assert threads.allowed() == 1
+        assert np.array_equal(model.fit(np.asfortranarray(X, float), y).predict(X[:50]), first)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_warm_start_saves_steps(kernel):
+    X, y = problem(4000, 5)
+    cold = cvxreg.SVR(kernel, C=1.05).fit(X, y)
+    warm = cvxreg.SVR(kernel, warm_start=True).fit(X, y).set_params(C=1.05).fit(X, y)
+    assert warm.n_iter_ < cold.n_iter_
+    assert warm.certificate_.primal == pytest.approx(cold.certificate_.primal, rel=1e-6)
+    assert warm.fit(X[:900, :3], y[:900]).certificate_.ok
+
+
+@pytest.mark.parametrize("limit", [{"max_iter": 2}, {"time_limit": 1e-9}])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_limit_gives_a_warning_with_the_gap(kernel, limit):
+    with pytest.warns(ConvergenceWarning, match="proven gap is"):
+        model = cvxreg.SVR(kernel, **limit).fit(*problem(3000, 5))
+    assert not model.certificate_.ok
+
+
+def test_ctrl_c_stops_a_native_fit():
+    with listening(lambda message: os.kill(os.getpid(), signal.SIGINT)), pytest.raises(KeyboardInterrupt):
+        cvxreg.SVR(C=100).fit(*problem(5000, 5))
+    assert threading.active_count() < 20
+    assert cvxreg.SVR().fit(*problem(3000, 5)).certificate_.ok
+
+
+def test_verbose_reports_progress_on_standard_error(capfd):
+    cvxreg.SVR(verbose=True).fit(*problem(2000, 5))
+    out, err = capfd.readouterr()
+    assert (out, "gap" in err) == ("", True)
+
+
+@pytest.mark.parametrize("shape", [(200, 6), (20, 60)])
+def test_the_ridge_path_matches_single_fits(shape):
+    X, y = problem(*shape)
+    X, alphas, weights = X * np.geomspace(1e-3, 1e3, shape[1]) + 7, [0, 1e-6, 1, 1e4], np.arange(len(y)) % 3
+    for alpha, fitted in zip(alphas, cvxreg.ridge_path(X, y, alphas, weights), strict=True):
+        assert fitted.certificate_.ok
+        assert fitted.predict(X) == pytest.approx(cvxreg.Ridge(alpha).fit(X, y, weights).predict(X), abs=1e-5)

@@ -17,7 +17,10 @@ import cvxreg
 ROOT = Path(__file__).parents[1]
 SHAPES = {"small": (150, 4), "medium": (6000, 25), "large": (300_000, 30), "wide": (300, 6000)}
 KERNEL_SHAPES = SHAPES | {"medium": (2500, 25), "large": (12_000, 6)}
-SCRIPT = "import pandas, sklearn.linear_model as lm\nt = pandas.read_csv('{}')\nprint(lm.LinearRegression().fit(t.drop(columns='y'), t.y).coef_)"
+SCRIPT = (
+    "import pandas, sklearn.linear_model as lm\nt = "
+    "pandas.read_csv('{}')\nprint(lm.LinearRegression().fit(t.drop(columns='y'), t.y).coef_)"
+)
 
 
 def fitting(ours, theirs, convert=lambda X: X):

@@ -12,17 +12,59 @@ _MODULES = {
     "errors": "CvxregError InputError NotCertifiedError TooLargeError",
     "data.reading": "read_table",
     "certificate": "Certificate",
-    "derivations": "check_kkt verify verify_file",
+    "derivations": (
+        "check_kkt verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
+        "verify_update"
+    ),
     "descent": "gradient_descent",
     "comparison": "compare",
     "studies": "run_study",
     "estimators": "LeastSquares Ridge SVR NuSVR ridge_path",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
-__all__ = list(_HOMES)
+__all__ = [
+    "SVR",
+    "Certificate",
+    "CvxregError",
+    "InputError",
+    "LeastSquares",
+    "NotCertifiedError",
+    "NuSVR",
+    "Ridge",
+    "TooLargeError",
+    "check_kkt",
+    "compare",
+    "gradient_descent",
+    "read_table",
+    "ridge_path",
+    "run_study",
+    "verify",
+    "verify_chain",
+    "verify_derivative",
+    "verify_equivalence",
+    "verify_file",
+    "verify_kernel",
+    "verify_update",
+]
 
 if TYPE_CHECKING:
-    pass
+    from cvxreg.certificate import Certificate
+    from cvxreg.comparison import compare
+    from cvxreg.data.reading import read_table
+    from cvxreg.derivations import (
+        check_kkt,
+        verify,
+        verify_chain,
+        verify_derivative,
+        verify_equivalence,
+        verify_file,
+        verify_kernel,
+        verify_update,
+    )
+    from cvxreg.descent import gradient_descent
+    from cvxreg.errors import CvxregError, InputError, NotCertifiedError, TooLargeError
+    from cvxreg.estimators import SVR, LeastSquares, NuSVR, Ridge, ridge_path
+    from cvxreg.studies import run_study
 
 
 def __getattr__(name: str) -> Any:

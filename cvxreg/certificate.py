@@ -32,11 +32,14 @@ class Condition:
         `rows` maps positions to the user's row numbers.
         """
         violation = np.asarray(violation, dtype=float)
-        if violation.size == 0:
+        if violation.size == 0 or violation.max() <= 0:
             return cls(name, formula, 0.0)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            relative = np.where(violation <= 0, 0.0, violation / size).ravel()
+            relative = np.ravel(violation / size)
         worst = int(relative.argmax())  # the first NaN, if there is one
+        if math.isnan(relative[worst]):
+            relative[violation.ravel() <= 0] = 0  # 0 / 0
+            worst = int(relative.argmax())
         residual = math.inf if math.isnan(relative[worst]) else float(relative[worst])
         if violation.ndim == 0 or residual == 0:
             return cls(name, formula, residual)

@@ -19,8 +19,8 @@ def gradient_descent(
 ) -> Descent:
     """Minimise J(θ) = (‖y − Xw − b‖² + alpha·‖w‖²) / 2n from θ = 0.
 
-    It stops when a step is under `tol` of θ. By default the rate is the fastest stable one. A rate at or above
-    the stable limit gives a ConvergenceWarning, and the history so far.
+    It stops when a step is under `tol` of θ. By default the rate is the fastest stable one. A rate at or
+    above the stable limit gives a ConvergenceWarning, and the history so far.
     """
     squares = Ridge(alpha=alpha).bind(dataset(X, y))
     descent = descend(squares.moments, squares.lam, learning_rate, iterations, tol, standardize)

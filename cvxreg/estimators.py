@@ -18,7 +18,7 @@ from cvxreg import fitting, models
 from cvxreg.data.dataset import Dataset, as_matrix, dataset, require_finite
 from cvxreg.errors import InputError
 from cvxreg.models.base import Answer, Model, Plan
-from cvxreg.models.moments import singular_values
+from cvxreg.models.curvature import rank, singular_values
 from cvxreg.progress import listening, occasionally
 from cvxreg.solvers.attempts import Settings, Solve
 
@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 
 def _array(X: Any) -> Any:
-    """scikit-learn's own conversions and messages. Finiteness is checked later, in a pass that is needed anyway."""
+    """scikit-learn's own conversions and messages.
+
+    Finiteness is checked later, in a pass that is needed anyway.
+    """
     if (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f") or np.ma.isMaskedArray(X):
         return X
     return check_array(X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=0, input_name="X")
@@ -53,9 +56,10 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
     """
 
     _kind: ClassVar[type[Model]]
+    intercept_: Any
 
     def _keep(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def specification(self) -> tuple[Model, Settings]:
         """The checked parameters: the model's, and the solver's."""
@@ -156,7 +160,7 @@ class LeastSquares(CertifiedRegressor):
         if not moments.data.is_sparse:
             self._gram = moments.gram[:-2, :-2] if moments.tall else moments.row_gram
             self._rows = moments.n
-            self.rank_ = moments.rank()
+            self.rank_ = rank(moments)
 
     @property
     def singular_(self) -> np.ndarray:

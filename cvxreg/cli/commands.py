@@ -46,12 +46,17 @@ def _models(names: list[str], parameters: dict[str, Any]) -> list[Any]:
 
 
 def _load(
-    reading: dict[str, Any], file: str, target: str | None, features: list[str] | None, *more: str | None
+    reading: dict[str, Any],
+    file: str,
+    target: str | None,
+    features: list[str] | None,
+    target_file: str | None,
+    weights: str | None,
 ) -> Any:
     from cvxreg.data.design import load
     from cvxreg.data.options import ReadOptions
 
-    return load(file, target, features or (), *more, options=ReadOptions(**reading))
+    return load(file, target, features or (), target_file, weights, ReadOptions(**reading))
 
 
 def _check_reports(paths: list[Path] | None, *inputs: Any) -> None:
@@ -142,7 +147,9 @@ def compare(
     target_file: TargetFile = None,
     features: Features = None,
     weights: Weights = None,
-    model: Annotated[list[str], Option(help=f"{_MODEL} Repeat it for several.")] = ["least-squares"],  # noqa: B006
+    model: Annotated[
+        list[str] | None, Option(help=f"{_MODEL} Repeat it for several. By default the first.")
+    ] = None,
     standardize: Standardize = False,
     solver: Annotated[
         list[str] | None, Option(help="A solver; repeat it. By default native, OSQP, ECOS, SCS and CLARABEL.")
@@ -171,7 +178,7 @@ def compare(
     from cvxreg.solvers.attempts import Settings
 
     settings = Settings(tol=tol, max_iter=max_iter, time_limit=time_limit, rescale=rescale)
-    specifications = [(chosen, settings) for chosen in _models(model, parameters)]
+    specifications = [(chosen, settings) for chosen in _models(model or ["least-squares"], parameters)]
     _check_reports(out, file, target_file)
     for folder in filter(None, (figures, tables)):
         check_folder(folder)
@@ -218,7 +225,7 @@ def verify(
     if out:
         _save(result.document(), out)
     if export is not None and result.verdict == "refuted":
-        say(f"Wrote {result.export(export)}")
+        say(f"Wrote {result.save_test(export)}")
     show(result, as_json)
     return int(result.verdict != "holds")
 
@@ -249,7 +256,8 @@ def run(
     source = {name: value for name, value in source.items() if value is not None}
     if source and data is None:
         raise InputError(
-            f"--{next(iter(source)).replace('_', '-')} goes with --data. For the study's own data, set it in [data]."
+            f"--{next(iter(source)).replace('_', '-')} goes with --data. For the study's own data, "
+            f"set it in [data]."
         )
     with progress():
         result = run_study(

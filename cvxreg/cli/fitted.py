@@ -81,7 +81,8 @@ class Fitted:
         if not self.model.parameters().get("fit_intercept", True):
             r2 += f" centred, {score['r2_uncentred']:.6g} uncentred"
         lines = [
-            f"{self.model.label} of {found['target']} on {found['rows']:,} rows, by {solver['name']} ({solver['form']})",
+            f"{self.model.label} of {found['target']} on {found['rows']:,} rows, by "
+            f"{solver['name']} ({solver['form']})",
             *(f"Note: {note}" for note in found["notes"]),
             "",
             *(f"  {name:<{width}}  {value: .12g}" for name, value in terms[:_LISTED]),

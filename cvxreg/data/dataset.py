@@ -129,7 +129,8 @@ def as_matrix(X: Any) -> Any:
     X = _numbers(X, "X")
     if X.ndim != 2:
         raise InputError(
-            f"X must have rows and columns, but its shape is {X.shape}. For one feature, use X.reshape(-1, 1)."
+            f"X must have rows and columns, but its shape is {X.shape}. For one feature, use "
+            f"X.reshape(-1, 1)."
         )
     if X.dtype == float and X.flags.c_contiguous and X.flags.aligned:
         return X

@@ -24,7 +24,8 @@ def require_expandable(shape: tuple[int, int], degree: int) -> None:
     if degree > 100 or (count := math.comb(p + degree, degree) - 1) > MOST_FEATURES:
         digits = (math.lgamma(p + degree + 1) - math.lgamma(p + 1) - math.lgamma(degree + 1)) / math.log(10)
         raise TooLargeError(
-            f"A polynomial of degree {degree:,} in {p:,} features has about 1e{digits:.0f} terms; the limits are "
+            f"A polynomial of degree {degree:,} in {p:,} features has about 1e{digits:.0f} terms; "
+            f"the limits are "
             f"{MOST_FEATURES:,} terms and degree 100. {remedy}"
         )
     require_memory(24 * n * count, f"A polynomial of degree {degree}, with {count:,} terms,", remedy)
@@ -55,7 +56,10 @@ class Transform:
 def preprocess(
     data: Dataset, standardize: bool, degree: int = 1, centre: bool = True
 ) -> tuple[Dataset, Transform]:
-    """The transformed data, and the transform. Without `centre`, and for sparse X, columns are only scaled."""
+    """The transformed data, and the transform.
+
+    Without `centre`, and for sparse X, columns are only scaled.
+    """
 
     def remade(X: Any, names: Any, *notes: str) -> Dataset:
         made = dataset(X, data.y, data.weights, names=names, target=data.target, notes=(*data.notes, *notes))

@@ -1,7 +1,8 @@
 """The compiled inner loops of the kernels.
 
 The RBF loops take differences directly, so that offsets cost no accuracy, and evaluate the exponential
-inline, so that the compiler can vectorise it. Z comes padded to an even number of rows, and to features in fours.
+inline, so that the compiler can vectorise it. Z comes padded to an even number of rows, and to features in
+fours.
 """
 
 import math
@@ -21,7 +22,7 @@ _vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan"
 
 
 def exp2_constants(dtype: Any) -> tuple[Any, ...]:
-    """The lowest exponent, the number whose addition rounds to an integer, then 2ˣ's series, highest first."""
+    """The lowest exponent, the number whose addition rounds to an integer, then 2ˣ's series, descending."""
     degree, lowest = (5, -60) if dtype == np.float32 else (11, -500)
     series = np.array([math.log(2) ** k / math.factorial(k) for k in range(degree + 4)])
     for k in range(degree + 3, degree, -1):  # Chebyshev's economisation on ±½ folds in three more terms

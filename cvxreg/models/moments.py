@@ -1,4 +1,4 @@
-"""The weighted squares ½Σs·r², in centred coordinates: its value, gradient and curvature, with their errors.
+"""The weighted squares ½Σs·r², in centred coordinates: its value and gradient, with their errors.
 
 Z = [X − centre, 1] and θ = (w, b + centreᵀw − ȳ), so that r = y − ȳ − Zθ. Without an intercept nothing is
 centred and the last entry of θ stays 0.
@@ -6,19 +6,17 @@ centred and the last entry of θ stays 0.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack, svd
 
 from cvxreg.arithmetic import EPS, SUM_ERROR, correlations, residuals
 from cvxreg.data.dataset import Dataset
 from cvxreg.limits import require_memory
 from cvxreg.linalg import gram
-from cvxreg.progress import announce
 from cvxreg.threads import over_slices, rows_per_slice
 
 
@@ -34,24 +32,6 @@ class Evaluation:
     pull_error: np.ndarray
 
 
-@dataclass(frozen=True)
-class Curvature:
-    """T with ‖TᵀHT − I‖ ≤ error, for the Hessian H = ZᵀSZ + λ·diag(1, …, 1, 0) on the columns' span."""
-
-    T: np.ndarray
-    error: float
-    dependent: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # columns of X
-    span: np.ndarray | None = None  # orthonormal, on those columns: where the minimum-norm w lies
-
-    def shortest(self, w: np.ndarray) -> np.ndarray:
-        """The w of least norm with the same predictions."""
-        if self.span is None:
-            return w
-        w = w.copy()
-        w[self.dependent] = self.span @ (self.span.T @ w[self.dependent])
-        return w
-
-
 class Moments:
     """All that least squares and ridge need of one data set. Every λ shares it."""
 
@@ -63,7 +43,7 @@ class Moments:
         # The Gram matrix is worth forming when it is no larger than the data, or small anyway.
         self.tall = self.p <= (min(self.n, 1000) if data.is_sparse else max(self.n, 16))
         self.anchor: Evaluation | None = None  # the last exact evaluation
-        self._curvatures: dict[float, Curvature] = {}
+        self.curvatures: dict[float, Any] = {}  # by λ, as they are factored
 
     @cached_property
     def least_scale(self) -> float:
@@ -83,7 +63,7 @@ class Moments:
         return block
 
     @cached_property
-    def _gram(self) -> tuple[np.ndarray, np.ndarray, float]:
+    def bounded_gram(self) -> tuple[np.ndarray, np.ndarray, float]:
         """G = [Z, y − ȳ]ᵀS[Z, y − ȳ], with m and γ such that Gⱼₖ is off by at most γ·mⱼ·mₖ."""
         data, p = self.data, self.p
         require_memory(
@@ -112,7 +92,7 @@ class Moments:
 
     @property
     def gram(self) -> np.ndarray:
-        return self._gram[0]
+        return self.bounded_gram[0]
 
     @cached_property
     def centred(self) -> Any:
@@ -177,7 +157,7 @@ class Moments:
     @cached_property
     def origin(self) -> Evaluation:
         """The flat predictor ȳ, read off the Gram matrix."""
-        G, sizes, gamma = self._gram
+        G, sizes, gamma = self.bounded_gram
         errors = gamma * sizes[-1] * sizes[None]
         return Evaluation(
             np.zeros((1, self.p)),
@@ -190,7 +170,7 @@ class Moments:
 
     def _near(self, anchor: Evaluation, W: np.ndarray) -> Evaluation:
         """A quadratic is known everywhere from one point and its Hessian; errors grow with the step."""
-        G, sizes, gamma = self._gram
+        G, sizes, gamma = self.bounded_gram
         G, sizes, gamma = G[:-1, :-1], sizes[:-1], gamma + EPS * (self.p + 4)
         step = np.zeros((len(W), self.p + 1))
         step[:, :-1] = W - anchor.w
@@ -230,93 +210,3 @@ class Moments:
         if self.intercept:
             b += anchor.pull[0, -1] / self.sums[-1] - self.centre @ (w - anchor.w[0])
         return anchor if b == anchor.b[0] and np.array_equal(w, anchor.w[0]) else self.exact(w, b)[0]
-
-    @cached_property
-    def _triangle(self) -> np.ndarray:
-        """R of the QR factorisation of √S·Z, slice by slice."""
-        announce("factoring ill-conditioned columns")
-        step = max(4 * self.p, rows_per_slice(self.p, 2**16))
-
-        def share(part: slice) -> np.ndarray:
-            R = np.empty((0, self.p + 1))
-            for start in range(part.start, part.stop, step):
-                R = _upper(np.vstack([R, self.block(slice(start, min(start + step, part.stop)))[:, :-1]]))
-            return R
-
-        shares = over_slices(share, self.n, step * -(-self.n // (step * 8)))
-        return shares[0] if len(shares) == 1 else _upper(np.vstack(shares))
-
-    def rank(self) -> int:
-        """Of the centred X."""
-        if self.tall:
-            return self.curvature(0.0).T.shape[1] - self.intercept
-        return int(lapack.dpstrf(self.row_gram)[2])
-
-    def can_factor(self, lam: float) -> bool:
-        return self.tall or self.p <= (8000 if lam == 0 else 2000) or (lam == 0 and self.n * self.p <= 10**8)
-
-    def curvature(self, lam: float) -> Curvature:
-        """By Cholesky where the conditioning allows, or else by QR and the SVD."""
-        if lam not in self._curvatures:
-            ridge = np.append(np.full(self.p, lam), 0)
-            scales = np.sqrt(self.norms**2 + ridge)
-            # Rounding the data moves a column by this much; one that varies no more than that is constant.
-            noise = EPS * np.append(np.abs(self.centre), 0) * np.sqrt(self.data.total_weight)
-            varying = scales**2 - np.append(self.sums[:-1] ** 2 / (self.sums[-1] or 1), 0) * self.intercept
-            live = np.flatnonzero(varying > (noise / 2) ** 2 + 1e-9 * scales**2)
-            found = self._by_cholesky(live, ridge, scales) if len(live) and self.p <= self.n else None
-            inverse, error, row_space = found or self._by_svd(live, ridge, scales, noise)
-            T = np.zeros((self.p + 1, inverse.shape[1]))
-            T[live] = inverse / scales[live, None]
-            self._curvatures[lam] = Curvature(T, error, *self._dependence(live, scales, row_space))
-        return self._curvatures[lam]
-
-    def _by_cholesky(self, live: np.ndarray, ridge: np.ndarray, scales: np.ndarray) -> tuple | None:
-        G, sizes, gamma = self._gram
-        H = (G[live][:, live] + np.diag(ridge[live])) / scales[live] / scales[live, None]
-        R, failed = lapack.dpotrf(H.T, overwrite_a=True)
-        if failed:
-            return None
-        inverse = lapack.dtrtri(R, overwrite_c=True)[0]
-        disturbance = gamma * ((sizes[live] / scales[live]) ** 2).sum() + 2 * EPS * (len(live) + 1) ** 2
-        error = disturbance * (inverse**2).sum()
-        return (inverse, error, None) if error < 1e-2 else None
-
-    def _by_svd(self, live: np.ndarray, ridge: np.ndarray, scales: np.ndarray, noise: np.ndarray) -> tuple:
-        if len(live) == 0:
-            return np.empty((0, 0)), 0.0, None
-        require_memory(64 * self.p * min(self.n, self.p), "Factoring dependent columns", "Use ridge.")
-        R = self._triangle[:, live]
-        if ridge.any():
-            R = np.vstack([R, np.diag(np.sqrt(ridge[live]))])
-        _, sigma, Vt = svd(R / scales[live], full_matrices=False, lapack_driver="gesvd")
-        disturbance = EPS * sigma[0] * (1 + np.log2(self.n) / 4)
-        # A direction is null when this factorisation, or the rounding of its own columns, explains it.
-        kept = sigma > 4 * disturbance + np.abs(Vt) @ np.minimum(noise[live] / scales[live], 1e-9)
-        ratio = disturbance / sigma[kept].min()
-        return Vt[kept].T / sigma[kept], ratio * (2 + ratio), Vt[kept].T if kept.sum() < len(live) else None
-
-    def _dependence(self, live: np.ndarray, scales: np.ndarray, row_space: np.ndarray | None) -> tuple:
-        """The constant and dependent columns, and the span on them that is orthogonal to the null space."""
-        constant = np.setdiff1d(np.arange(self.p), live) if len(live) < self.p + self.intercept else live[:0]
-        if row_space is None:
-            return constant, np.empty((len(constant), 0)) if len(constant) else None
-        inside = (1 - (row_space**2).sum(axis=1) > 1e-13) & (live < self.p)
-        rank = inside.sum() - (len(live) - row_space.shape[1])
-        basis = svd(row_space[inside], full_matrices=False)[0][:, : max(rank, 0)] * scales[live[inside], None]
-        order = np.argsort(-scales[live[inside]])  # Householder QR is accurate row by row, large rows first
-        span = np.linalg.qr(basis[order])[0]
-        return np.append(live[inside][order], constant), np.vstack(
-            [span, np.zeros((len(constant), span.shape[1]))]
-        )
-
-
-def _upper(A: np.ndarray) -> np.ndarray:
-    return np.linalg.qr(A, mode="r")
-
-
-def singular_values(G: np.ndarray) -> np.ndarray:
-    """Of A, from AᵀA. Scaling first keeps those of small columns accurate."""
-    scales = np.sqrt(G.diagonal())
-    values, V = np.linalg.eigh(G / np.where(scales > 0, scales, 1) / np.where(scales > 0, scales, 1)[:, None])
-    return svd(V * np.sqrt(np.maximum(values, 0)) * scales[:, None], compute_uv=False)

@@ -16,7 +16,8 @@ from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
 from cvxreg.models import svr
 from cvxreg.models.base import Derivation, Point, Stated, parameter, require
-from cvxreg.models.tube import KernelModel, Sizes, Tube
+from cvxreg.models.kernel_model import KernelModel
+from cvxreg.models.tube import Sizes, Tube
 
 
 def primal(

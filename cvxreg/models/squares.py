@@ -13,6 +13,7 @@ import numpy as np
 from cvxreg.arithmetic import SUM_ERROR, correlations
 from cvxreg.certificate import Certificate, Condition
 from cvxreg.models.base import Answer, Derivation, Instance, Plan, Point, Predictor, Statement
+from cvxreg.models.curvature import can_factor, curvature
 from cvxreg.models.moments import Evaluation, Moments
 from cvxreg.models.units import Lifted, scaled_columns, weighted_norm
 
@@ -31,8 +32,10 @@ class Squares(Instance):
         write = getattr(self.derivation, plan.form)
         if not plan.rescale:
             weights = data.weights if data.weighted else None
-            stated = write(self.plain_X(), data.y, *[lam][: lam > 0], s=weights, intercept=moments.intercept)
-            return Statement(*stated, lambda values: self._shortest(self._multiplied(values)))
+            objective, constraints = write(
+                self.plain_X(), data.y, *[lam][: lam > 0], s=weights, intercept=moments.intercept
+            )
+            return Statement(objective, constraints, lambda values: self._shortest(self._multiplied(values)))
 
         # Weights of mean 1, columns of size 1 with their penalty counted in, and y in units of σ.
         mean_weight = data.total_weight / moments.n
@@ -72,9 +75,9 @@ class Squares(Instance):
         return values if "w" in values else values | {"w": self.data.X.T @ values["u"] / self.lam}
 
     def _shortest(self, point: Point) -> Point:
-        if self.lam > 0 or not self.moments.can_factor(0.0):
+        if self.lam > 0 or not can_factor(self.moments, 0.0):
             return point
-        w = self.moments.curvature(0.0).shortest(point["w"])
+        w = curvature(self.moments, 0.0).shortest(point["w"])
         moved = {"b": point["b"] + self.moments.centre @ (point["w"] - w)} if "b" in point else {}
         return point | {"w": w} | moved
 
@@ -107,14 +110,14 @@ def certify_all(
     for k, lam in enumerate(lams.tolist()):
         notes: list[str] = []
         interpolates = moments.p >= moments.n and upper[k] <= tight * scale[k]  # then u = 0 is the best
-        if not interpolates and not drop[k] <= tight * scale[k] and moments.can_factor(lam):
+        if not interpolates and not drop[k] <= tight * scale[k] and can_factor(moments, lam):
             # A small gradient proves nothing on ill-conditioned X: project r onto the dual's feasible set.
-            curvature = moments.curvature(lam)
-            reach = np.abs(curvature.T).T @ (error[k] + SUM_ERROR * np.abs(descent[k]))
-            length = np.linalg.norm(curvature.T.T @ descent[k]) + np.linalg.norm(reach)
-            if (projected := length**2 / (2 * (1 - curvature.error))) < drop[k]:
+            factored = curvature(moments, lam)
+            reach = np.abs(factored.T).T @ (error[k] + SUM_ERROR * np.abs(descent[k]))
+            length = np.linalg.norm(factored.T.T @ descent[k]) + np.linalg.norm(reach)
+            if (projected := length**2 / (2 * (1 - factored.error))) < drop[k]:
                 drop[k] = moved[k] = projected
-                notes += _dependence(moments, curvature.dependent)
+                notes += _dependence(moments, factored.dependent)
         if lam == 0 and moments.p >= moments.n:
             notes = [
                 "There are more coefficients than rows, so many w fit equally well: this is the shortest."

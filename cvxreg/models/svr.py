@@ -14,7 +14,8 @@ import numpy as np
 from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
 from cvxreg.models.base import Derivation, Point, Stated, parameter, require
-from cvxreg.models.tube import KernelModel, Sizes, Tube
+from cvxreg.models.kernel_model import KernelModel
+from cvxreg.models.tube import Sizes, Tube
 
 
 def primal(X: Any, y: Any, C: Any, epsilon: Any, *, squared_norm: Any = None) -> Stated:
@@ -67,9 +68,9 @@ def conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes) -> list[Co
         )
         found += [
             Condition.measure(
-                name + star, formula.format(m=mark, s=sign, r="−r" if star else "r"), *terms, rows
+                name + star, formula.format(m=mark, s=sign, r="−r" if star else "r"), violation, size, rows
             )
-            for name, formula, *terms in table
+            for name, formula, violation, size in table
         ]
     alpha, alpha_star = point["alpha"], point["alpha_star"]
     total = np.abs(alpha).sum() + np.abs(alpha_star).sum() + sizes.multiplier

@@ -1,4 +1,4 @@
-"""What support vector regressions share: kernel parameters, the rescaling and the two bounds.
+"""What support vector regressions share: the rescaling and the two bounds.
 
 For any w, and any a′ that is feasible for the dual, with r the residuals of (w, b):
 
@@ -10,10 +10,8 @@ The second is the dual objective at a′, rearranged so that offsets in X and y 
 
 from __future__ import annotations
 
-import inspect
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -23,86 +21,18 @@ import numpy as np
 from cvxreg.arithmetic import EPS, SUM_ERROR, exact_sum
 from cvxreg.certificate import Certificate, Condition
 from cvxreg.data.dataset import Dataset
-from cvxreg.errors import InputError, unknown
 from cvxreg.models.base import (
     Answer,
     Instance,
-    Model,
     Plan,
     Point,
     Predictor,
-    Stated,
     Statement,
-    parameter,
-    require,
 )
+from cvxreg.models.kernel_model import KernelModel
 from cvxreg.models.spaces import Fitted, Space, space
 
-KERNELS = ("linear", "poly", "rbf", "precomputed")
 _KINDS = ("primal feasibility", "dual feasibility", "stationarity", "complementary slackness")
-
-
-def _through_kernel(dual: Callable[..., Stated]) -> Callable[..., Stated]:
-    """The same dual, with K in the place of X."""
-    import cvxpy as cp
-
-    def statement(K: Any, **arguments: Any) -> Stated:
-        return dual(None, **arguments, squared_norm=lambda a: cp.quad_form(a, cp.psd_wrap(K)))
-
-    first, *rest = inspect.signature(dual).parameters.values()
-    statement.__signature__ = inspect.Signature([first.replace(name="K"), *rest])  # type: ignore[attr-defined]
-    return statement
-
-
-@dataclass(frozen=True)
-class KernelModel(Model):
-    chain = "C"
-
-    kernel: Any = parameter("rbf", "linear, poly, rbf or precomputed.", str)
-    C: float = parameter(1.0, "The price of each unit of error outside the tube.")
-    gamma: Any = parameter("scale", "The RBF and polynomial kernels' γ: a number, scale or auto.", str)
-    degree: int = parameter(3, "The polynomial kernel's degree.", int)
-    coef0: float = parameter(0.0, "The polynomial kernel's constant term.")
-
-    def __post_init__(self) -> None:
-        if not callable(self.kernel):
-            spelt = str(self.kernel).lower().replace("polynomial", "poly")
-            if spelt == "sigmoid":
-                raise InputError(
-                    "The sigmoid kernel is indefinite, so no bound can be proven. Use rbf or poly."
-                )
-            if spelt not in KERNELS:
-                raise unknown("kernel", self.kernel, KERNELS)
-            object.__setattr__(self, "kernel", spelt)
-        if not isinstance(self.gamma, str):
-            require("gamma", self.gamma, 0)
-        elif self.gamma not in ("scale", "auto"):
-            raise InputError(f"gamma must be a number, 'scale' or 'auto', not {self.gamma!r}.")
-        require("C", self.C, 0, open=True)
-        require("degree", self.degree, 0, 100, whole=True)
-        require("coef0", self.coef0, -math.inf)
-
-    def parameters(self) -> dict[str, Any]:
-        used = {"rbf": {"gamma"}, "poly": {"gamma", "degree", "coef0"}}.get(str(self.kernel), set())
-        idle = {"gamma", "degree", "coef0"} - used
-        return {name: value for name, value in super().parameters().items() if name not in idle}
-
-    def statements(self) -> dict[str, Callable[..., Stated]]:
-        if self.kernel == "linear":
-            return super().statements()
-        return super().statements() | {"dual": _through_kernel(self.derivation.dual)}
-
-    def remark(self) -> str:
-        kernel = (
-            ""
-            if self.kernel == "linear"
-            else " In the primal, X stands for a factor of the kernel matrix: XXᵀ = K."
-        )
-        return f"The predictor is f(x) = Σ(αᵢ − αᵢ*)k(xᵢ, x) + b.{kernel}"
-
-    @property
-    def pairwise(self) -> bool:
-        return self.kernel == "precomputed"
 
 
 @dataclass(frozen=True)
@@ -128,7 +58,7 @@ class Tube(Instance):
 
     @abstractmethod
     def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
-        """The statement's arguments beyond X, y and C, with y in units of σ, α in units of A, and the tube narrowed by `margin`."""
+        """The statement's further arguments, for y in units of σ, α in units of A, and a narrowed tube."""
 
     @abstractmethod
     def place(self, r: np.ndarray) -> tuple[float, float, float]:
@@ -193,7 +123,9 @@ class Tube(Instance):
         )
 
         def restore(values: dict[str, Any]) -> Point:
-            point = {name: values[name] * sigma for name in ("xi", "xi_star", "epsilon") if name in values}
+            point: Point = {
+                name: values[name] * sigma for name in ("xi", "xi_star", "epsilon") if name in values
+            }
             for star in ("", "_star"):
                 point["alpha" + star] = values["alpha" + star] * A
                 if "beta" + star in values:
@@ -213,7 +145,8 @@ class Tube(Instance):
         answer = self._bound(point, a, fitted, b, tol)
         sizes = self._sizes(a, answer.certificate.scale)
 
-        own = {**point, "epsilon": float(point.get("epsilon", answer.predictor.epsilon))}
+        assert answer.residuals is not None
+        own = {"epsilon": answer.predictor.epsilon, **point}
         r = self.space.own_residuals(point, fitted) if "b" in point else answer.residuals
         checks = self.conditions(own, r, sizes) + self.space.stationarity(point, answer.certificate.scale)
         checks.sort(key=lambda check: (_KINDS.index(check.name.partition(":")[0]), check.name))
@@ -311,12 +244,14 @@ class Tube(Instance):
         notes = []
         if self.covers and self.range:
             notes.append(
-                f"The tube covers all the data: ε = {self.epsilon:g} exceeds the spread of y, which lies within "
+                f"The tube covers all the data: ε = {self.epsilon:g} exceeds the spread of y, which "
+                f"lies within "
                 f"±{self.range / 2:g} of its midpoint, so the fit is flat. Lower epsilon, or scale y."
             )
         if interval[1] - interval[0] > 1e-5 * self.y_unit:
             notes.append(
-                f"Any intercept in the interval from {interval[0]:.10g} to {interval[1]:.10g} is equally good; "
+                f"Any intercept in the interval from {interval[0]:.10g} to {interval[1]:.10g} is "
+                f"equally good; "
                 "its midpoint is used."
             )
         return tuple(notes)

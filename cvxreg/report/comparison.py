@@ -88,7 +88,8 @@ def _agreement(rows: pd.DataFrame, suffix: str) -> Table | None:
         frame = frame.loc[:, ~frame.columns.str.startswith("best")]
     caption = (
         "How far each answer is from the same solver's answer to the other form, and from the "
-        f"{'closed form' if 'closed form: w' in frame else 'best answer'}. Distances are relative; predictions "
+        f"{'closed form' if 'closed form: w' in frame else 'best answer'}. Distances are relative; "
+        f"predictions "
         "are in standard deviations of the target."
     )
     return (
@@ -114,8 +115,10 @@ def _conditions(conditions: pd.DataFrame, suffix: str) -> Table:
     )
     tolerance, runs = conditions.tolerance.iloc[0], frame.columns[1:]
     caption = (
-        "The KKT conditions at each solver's own point: primal and dual feasibility, stationarity and complementary "
-        f"slackness. Each residual is relative to its own terms, and must be at most {tolerance:.3g}. A dash marks "
+        "The KKT conditions at each solver's own point: primal and dual feasibility, stationarity "
+        "and complementary "
+        f"slackness. Each residual is relative to its own terms, and must be at most "
+        f"{tolerance:.3g}. A dash marks "
         "a condition whose variable that solve does not have."
     )
     formats = dict.fromkeys(runs, _rough)
@@ -125,7 +128,10 @@ def _conditions(conditions: pd.DataFrame, suffix: str) -> Table:
 def _fit_figures(result: Comparison, entry: Entry, suffix: str) -> Iterator[Block]:
     assert entry.best and entry.best.answer
     answer, a = entry.best.answer, entry.best.answer.multipliers
-    source = f"From {entry.best.solver}'s {entry.best.form} solve{', which is not certified' * (not entry.best.ok)}."
+    source = (
+        f"From {entry.best.solver}'s {entry.best.form} "
+        f"solve{', which is not certified' * (not entry.best.ok)}."
+    )
     source += f" A random {fits.MOST_POINTS:,} rows are drawn." * (len(entry.data.y) > fits.MOST_POINTS)
     epsilon, support = answer.predictor.epsilon, None if a is None else a != 0
 
@@ -135,7 +141,10 @@ def _fit_figures(result: Comparison, entry: Entry, suffix: str) -> Iterator[Bloc
     draw = partial(fits.fit, result.data, curve, entry.fitted(entry.best), epsilon, support)
     yield Figure(f"fit{suffix}", f"The fit of {entry.label}. {source}", draw)
     if a is not None and epsilon is not None and answer.residuals is not None:
-        caption = "Complementary slackness: a multiplier is 0 inside the tube, ±C outside it, and free only on its edge."
+        caption = (
+            "Complementary slackness: a multiplier is 0 inside the tube, ±C outside it, and free only "
+            "on its edge."
+        )
         draw = partial(
             fits.slackness, answer.residuals, a, entry.model.parameters()["C"] * entry.data.weights, epsilon
         )
@@ -204,7 +213,8 @@ def document(result: Comparison) -> Document:
         Verdict(
             result.verdict,
             result.ok,
-            "A solver's own status is not evidence. An answer is proven when its objective is within tol of a "
+            "A solver's own status is not evidence. An answer is proven when its objective is "
+            "within tol of a "
             "lower bound from the dual, and every KKT condition holds.",
         ),
         _overview(result),

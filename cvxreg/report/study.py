@@ -37,7 +37,10 @@ def _summary(result: StudyResult) -> Table:
     frame = result.brief().rename(columns=_HEADINGS)
     caption = "Each model, fitted to every row."
     if result.folds:
-        caption = f"Scores on held-out rows ({_split(result)}), best first. Preprocessing is fitted inside each fold."
+        caption = (
+            f"Scores on held-out rows ({_split(result)}), best first. Preprocessing is fitted "
+            f"inside each fold."
+        )
     formats = {
         "RMSE": ",.5g",
         "± sd": ",.2g",
@@ -246,7 +249,10 @@ def _descent(result: StudyResult) -> Iterator[Block]:
         for descent in descents
     )
     yield Heading("Gradient descent")
-    caption = f"Batch gradient descent on least squares, with {units}. The stable limit on the rate is {descents[0].limit:.4g}."
+    caption = (
+        f"Batch gradient descent on least squares, with {units}. The stable limit on the rate is "
+        f"{descents[0].limit:.4g}."
+    )
     yield Table(
         "descent",
         frame,

@@ -1,8 +1,8 @@
 """One proximal Newton step on the SVR dual, solved exactly within the box.
 
-SMO crawls along the flat directions of an ill-conditioned K. This takes them all at once: with K + δI factored,
-holding a row at its bound costs one more column of the inverse, and a few rounds of holding and releasing rows
-settle the step.
+SMO crawls along the flat directions of an ill-conditioned K. This takes them all at once: with K + δI
+factored, holding a row at its bound costs one more column of the inverse, and a few rounds of holding and
+releasing rows settle the step.
 """
 
 import numpy as np

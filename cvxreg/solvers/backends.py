@@ -97,7 +97,10 @@ def installed(name: str) -> bool:
 
 
 def backend(name: str, others: Sequence[str] = ()) -> Backend:
-    """The installed solver of this name, in any letter case. One that is not in the table keeps its defaults."""
+    """The installed solver of this name, in any letter case.
+
+    One that is not in the table keeps its defaults.
+    """
     from cvxpy.settings import SOLVERS
 
     upper = str(name).upper()
@@ -124,7 +127,10 @@ class Run:
 
 
 def run(problem: cp.Problem, solver: Backend, options: Mapping[str, Any]) -> Run:
-    """Solve in this process, silently, leaving any values on `problem`. A breakdown is a status, not an error."""
+    """Solve in this process, silently, leaving any values on `problem`.
+
+    A breakdown is a status, not an error.
+    """
     import cvxpy as cp
 
     passed = dict(options)

@@ -12,6 +12,7 @@ import numpy as np
 
 from cvxreg.errors import InputError, NotCertifiedError, unknown
 from cvxreg.models.base import require
+from cvxreg.models.curvature import curvature
 from cvxreg.models.moments import Moments
 from cvxreg.models.squares import Squares
 from cvxreg.solvers.attempts import Judge
@@ -34,9 +35,10 @@ def closed_form(judge: Judge, squares: Squares) -> None:
 def normal_equation(judge: Judge, squares: Squares) -> None:
     """(ZᵀZ + λ·diag(0, 1, …, 1))θ = Zᵀy, solved as it stands."""
     data, moments = squares.data, squares.moments
-    if len(dependent := moments.curvature(squares.lam).dependent):
+    if len(dependent := curvature(moments, squares.lam).dependent):
         raise NotCertifiedError(
-            f"The normal equation is singular: these columns are constant or dependent: {data.listed(dependent)}. "
+            f"The normal equation is singular: these columns are constant or dependent: "
+            f"{data.listed(dependent)}. "
             'Drop one, use ridge, or use solver="native" for the minimum-norm answer.'
         )
     first = int(moments.intercept)
@@ -109,7 +111,7 @@ def descend(
     """
     require("iterations", iterations, 0, whole=True)
     require("tol", tol, 0)
-    data, p, total = moments.data, moments.p, moments.data.total_weight
+    p, total = moments.p, moments.data.total_weight
     shift, scale = np.zeros(p), np.ones(p)
     if standardize:
         shift, scale = moments.centre, moments.norms[:-1] / np.sqrt(total)

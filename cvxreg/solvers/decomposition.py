@@ -79,7 +79,10 @@ class Search:
         return rise, fall
 
     def descend(self, rows: Rows, floor: float = 0.0, share: float = 1.0) -> bool:
-        """Until these rows meet their share of the goal, or their violation is under `floor`. False if stuck."""
+        """Until these rows meet their share of the goal, or their violation is under `floor`.
+
+        False if stuck.
+        """
         last, unit = np.empty(0, int), self.tube.y_unit
         while True:
             rise, fall = self.look(rows)
@@ -180,7 +183,7 @@ class Search:
             K /= size
         unit, a, work = size / scale, rows.a * scale, np.empty((4, max(len(K), 3)), K.dtype)
         g, steps = (rows.g - self.b) / unit, int(STEPS * max(len(K), 100))
-        taken = smo(K, g, a, rows.C * scale, self.epsilon / unit, enough / unit, steps, work)[0]
+        taken = smo(K, g, a, rows.C * scale, self.epsilon / unit, enough / unit, steps, work)
         rows.a = a / scale
         self.effort += (len(K) * (len(K) + 2 * taken) + 200 * taken) * K.itemsize / 4 + 3e5
         STATS["smo"] = STATS.get("smo", 0) + taken

@@ -92,7 +92,7 @@ class LinearSystem(System):
         return self.y - self.Z @ self.theta
 
     def norm(self) -> float:
-        return self.theta[:-1] @ self.theta[:-1]
+        return float(self.theta[:-1] @ self.theta[:-1])
 
     def factor(self, d: np.ndarray, a: np.ndarray) -> None:
         self.L = penalised_factor(self.Z, d, self.penalised)
@@ -108,10 +108,7 @@ class LinearSystem(System):
 
 def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """The Cholesky factor of ZᵀDZ + diag(penalty)."""
-    if sparse.issparse(Z):
-        H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray()
-    else:
-        H = gram(Z * np.sqrt(d)[:, None])
+    H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray() if sparse.issparse(Z) else gram(Z * np.sqrt(d)[:, None])
 
     def fill(jitter: float) -> np.ndarray:
         filled = H.copy()
@@ -132,7 +129,7 @@ class KernelSystem(System):
         return self.y - self.f - self.b
 
     def norm(self) -> float:
-        return abs(self.a @ self.f)
+        return float(abs(self.a @ self.f))
 
     def factor(self, d: np.ndarray, a: np.ndarray) -> None:
         def fill(jitter: float) -> np.ndarray:
@@ -161,7 +158,8 @@ def interior_point(
 ) -> np.ndarray:
     """Returns the final state; `system` holds the predictor.
 
-    `width` is the size of a typical residual. It runs down to rounding's floor, which costs only a step or two more.
+    `width` is the size of a typical residual. It runs down to rounding's floor, which costs only a step or
+    two more.
     """
     n = len(C)
     r = system.residuals()

@@ -10,6 +10,7 @@ from scipy.linalg import eigh
 from cvxreg.arithmetic import EPS
 from cvxreg.linalg import cholesky, cholesky_solve
 from cvxreg.models.base import Answer
+from cvxreg.models.curvature import can_factor, curvature
 from cvxreg.models.moments import Moments
 from cvxreg.models.squares import Squares, certify_all
 from cvxreg.progress import announce
@@ -21,19 +22,19 @@ _FACTORED_ROWS = 4000  # of a wide sparse problem; past this, iterating is cheap
 def _by_columns(judge: Judge, squares: Squares) -> np.ndarray:
     """Newton's steps with the factored Hessian. Each shrinks the error by the factor's own error."""
     moments, lam = squares.moments, squares.lam
-    curvature = moments.curvature(lam)
+    factored = curvature(moments, lam)
     w, b, last = np.zeros(moments.p), moments.level, np.inf
     at = moments.origin if moments.tall else moments.exact(w, b)[0]
     while judge.proceed():
-        reduced = curvature.T.T @ (at.pull[0] - lam * np.append(w, 0))
-        step, length = curvature.T @ reduced, np.linalg.norm(reduced)
+        reduced = factored.T.T @ (at.pull[0] - lam * np.append(w, 0))
+        step, length = factored.T @ reduced, float(np.linalg.norm(reduced))
         w = w + step[:-1]
         b += step[-1] - moments.centre @ step[:-1]
-        left = length * curvature.error * np.linalg.norm(curvature.T[:-1], axis=1)
+        left = length * factored.error * np.linalg.norm(factored.T[:-1], axis=1)
         if judge.steps > 1 and (length > last / 2 or (left <= EPS * np.abs(w)).all() or judge.steps > 30):
             break
         at, last = moments.exact(w, b)[0], length
-    return curvature.shortest(w)
+    return factored.shortest(w)
 
 
 def _by_rows(judge: Judge, squares: Squares) -> np.ndarray:
@@ -47,7 +48,7 @@ def _by_rows(judge: Judge, squares: Squares) -> np.ndarray:
     u, w, r, last = np.zeros(len(K)), np.zeros(moments.p), data.y - moments.level, np.inf
     while judge.proceed():
         missing = root * (r - moments.intercept * np.average(r, weights=data.weights)) - lam * u
-        if not (length := np.linalg.norm(missing)) < last / 2:
+        if not (length := float(np.linalg.norm(missing))) < last / 2:
             break
         step = cholesky_solve(L, missing)
         u, w, last = u + step, w + A.T @ step, length
@@ -58,7 +59,10 @@ def _by_rows(judge: Judge, squares: Squares) -> np.ndarray:
 
 
 def _iteratively(judge: Judge, squares: Squares) -> np.ndarray:
-    """LSQR, for sparse X that is large both ways. Ridge's columns are scaled; least squares keeps w shortest."""
+    """LSQR, for sparse X that is large both ways.
+
+    Ridge's columns are scaled; least squares keeps w shortest.
+    """
     from scipy.sparse.linalg import LinearOperator, lsqr
 
     moments, data, lam = squares.moments, squares.data, squares.lam
@@ -87,9 +91,9 @@ def solve_squares(judge: Judge, squares: Squares) -> None:
         and (moments.n <= _FACTORED_ROWS or not squares.data.is_sparse)
     ):
         routes.append(_by_rows)
-    elif not moments.tall and (squares.lam > 0 or moments.p > moments.n or not moments.can_factor(0.0)):
+    elif not moments.tall and (squares.lam > 0 or moments.p > moments.n or not can_factor(moments, 0.0)):
         routes.append(_iteratively)
-    if moments.can_factor(squares.lam):
+    if can_factor(moments, squares.lam):
         routes.append(_by_columns)
     for route in routes:
         if judge.propose({"w": route(judge, squares)}).ok or judge.exhausted:

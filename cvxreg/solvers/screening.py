@@ -23,6 +23,7 @@ from cvxreg.progress import announce
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.decomposition import decompose
 from cvxreg.solvers.interior_point import (
+    ALPHA,
     LinearSystem,
     by_rows,
     interior_point,
@@ -62,6 +63,7 @@ class Design:
     def __init__(self, tube: Tube) -> None:
         data = tube.data
         self.X, self.shift = data.X, np.zeros_like(data.centre) if data.is_sparse else data.centre
+        self.y = data.y - data.y_mean
         self.offset = self.shift  # the part of the shift that X still holds
         if (np.abs(self.shift) > 1e3 * data.spread).any():
             self.X, self.offset = data.X - self.shift, np.zeros_like(self.shift)
@@ -92,102 +94,103 @@ class Design:
         return np.append(product - total * self.offset, total)
 
 
-def _approach(judge: Judge, tube: Tube, Z: Design, y: np.ndarray, theta: np.ndarray, keep: int) -> np.ndarray:
+def _line_search(
+    tube: Tube,
+    r: np.ndarray,
+    change: np.ndarray,
+    w: np.ndarray,
+    step: np.ndarray,
+    width: float,
+    enough: float,
+) -> float:
+    """A safeguarded Newton search along w + length·step, until the slope is under `enough`."""
+    length, low, high, a = 1.0, 0.0, np.inf, np.empty(len(r))
+    for _ in range(20):
+        gain, curvature = _smoothed(r, change, length, tube.C, tube.epsilon, width, a)
+        slope = gain - step @ (w + length * step)
+        if abs(slope) <= enough:
+            break
+        low, high = (length, high) if slope > 0 else (low, length)
+        length += slope / (curvature + step @ step + 1e-300)
+        if not low < length < min(high, 4 * low + 4):
+            length = (low + high) / 2 if high < np.inf else 4 * low
+    return length
+
+
+def _approach(judge: Judge, tube: Tube, Z: Design, theta: np.ndarray, keep: int) -> np.ndarray:
     """Newton's method on the smoothed loss, narrowing the smoothing until it spans about `keep` rows."""
-    n, C, epsilon = len(y), tube.C, tube.epsilon
+    n, C, epsilon = len(Z.y), tube.C, tube.epsilon
     penalised = np.append(np.ones(len(theta) - 1), 0)
-    r, a, span = y - Z.times(theta), np.empty(n), max(n // 16, keep) if theta.any() else n // 2
+    damping = 1e-4 * C.mean() * np.append(tube.data.spread**2, 1)  # for columns that the sample misses
+    r, a, span = Z.y - Z.times(theta), np.empty(n), max(n // 16, keep) if theta.any() else n // 2
     for _ in range(60):
         if not judge.proceed():
             break
-        distance = np.abs(np.abs(r) - epsilon)
         stride = max(1, span // (2 * keep))  # a sample of the rows in the band gives curvature enough
-        sample = distance[::stride]
-        band = np.argpartition(sample, span // stride)[: span // stride + 1]
-        width = max(sample[band[-1]], 1e-9 * tube.y_unit)
+        distance = np.abs(np.abs(r[::stride]) - epsilon)
+        band = np.argpartition(distance, span // stride)[: span // stride + 1]
+        width = max(distance[band[-1]], 1e-9 * tube.y_unit)
         band *= stride
         _smoothed(r, r, 0.0, C, epsilon, width, a)
-        kinks = 1.0 + (np.abs(r[band]) + epsilon < width)
-        L = penalised_factor(
-            Z.rows(band), C[band] * kinks * (stride / (2 * width)), penalised + ridge(tube, width)
-        )
+        curvature = C[band] * (1.0 + (np.abs(r[band]) + epsilon < width)) * (stride / (2 * width))
         descent = Z.pull(a) - penalised * theta
-        step = cholesky_solve(L, descent)
-        change, length, (low, high) = Z.times(step), 1.0, (0.0, np.inf)
-        for _ in range(20):  # a safeguarded Newton search along the step
-            gain, curvature = _smoothed(r, change, length, C, epsilon, width, a)
-            slope = gain - step[:-1] @ (theta[:-1] + length * step[:-1])
-            if abs(slope) <= 0.2 * (descent @ step):
-                break
-            low, high = (length, high) if slope > 0 else (low, length)
-            length += slope / (curvature + step[:-1] @ step[:-1] + 1e-300)
-            if not low < length < min(high, 4 * low + 4):
-                length = (low + high) / 2 if high < np.inf else 4 * low
-        theta += length * step
-        r -= length * change
-        shift = length * np.sqrt(change @ change / n) / width
-        STATS["newton"] = STATS.get("newton", 0) + 1
-        if shift < 0.5:
+        step = cholesky_solve(penalised_factor(Z.rows(band), curvature, penalised + damping / width), descent)
+        change = Z.times(step)
+        change *= (length := _line_search(tube, r, change, theta[:-1], step[:-1], width, descent @ step / 5))
+        theta, r = theta + length * step, r - change
+        if change @ change < n * width**2 / 4:
             if span <= keep:
                 break
-            span = max(span // SH, keep)
+            span = max(span // 5, keep)
     return theta
 
 
-STATS = {}
-import os
-
-SH = int(os.environ.get("SH", 5))
-
-
-def ridge(tube, width):
-    return 1e-4 * np.append(tube.data.spread**2, 1) * tube.C[0] / width
+def _exactly(
+    judge: Judge, tube: Tube, Z: Design, theta: np.ndarray, epsilon: float, keep: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """θ and a, from the rows nearest the tube's edge at this θ and any others that prove to matter."""
+    n, C = len(Z.y), tube.C
+    r, doubtful = Z.y - Z.times(theta), np.zeros(n, bool)
+    while True:
+        outside = np.abs(r) - epsilon
+        a, width, rows = np.copysign(C, r) * (outside > 0), tube.y_unit, np.arange(n)
+        if n > 4 * keep:
+            nearest = np.argpartition(np.abs(outside, out=outside), keep)[: keep + 1]
+            doubtful[nearest], width = True, max(outside[nearest[-1]], 1e-6 * width)
+            rows = np.flatnonzero(doubtful)
+        a[rows] = 0
+        pull = Z.pull(a)
+        if abs(pull[-1]) > 0.9 * C[rows].sum():  # these rows could not balance the rest
+            keep *= 2
+            continue
+        announce(f"native: interior point on {len(rows):,} of {n:,} rows")
+        system = LinearSystem(Z.rows(rows), Z.y[rows], theta, pull)
+        state = interior_point(system, C[rows], epsilon, width, judge.proceed)
+        a[rows] = settle(state[0, ALPHA] - state[1, ALPHA], state, C[rows], tube.y_unit)
+        moved = Z.y - Z.times(system.theta)
+        wrong = np.where(a == 0, np.abs(moved) - epsilon, epsilon - np.sign(a) * moved) > 1e-12 * tube.y_unit
+        wrong[rows] = False
+        if wrong.sum() <= keep:
+            theta, r, doubtful = system.theta, moved, doubtful | wrong
+        else:  # the guess was too far off for this solution to mean much
+            keep *= 2
+        if not wrong.any() or judge.exhausted:
+            return theta, a
 
 
 def _tall(judge: Judge, tube: Tube) -> None:
-    data, C, epsilon = tube.data, tube.C, tube.epsilon
-    (n, p), y, Z = data.shape, data.y - data.y_mean, Design(tube)
-    keep, theta = 100 + int(os.environ.get("KP", 10)) * p, np.zeros(p + 1)
-    if judge.start and np.shape(w := judge.start.get("w")) == (p,):
-        theta = np.append(w, judge.start["b"] + Z.shift @ w - data.y_mean)
+    (n, p), Z, epsilon = tube.data.shape, Design(tube), tube.epsilon
+    keep, theta = 100 + 10 * p, np.zeros(p + 1)
+    if judge.start and (w := judge.start.get("w")) is not None and len(w) == p:
+        theta = np.append(w, judge.start["b"] + Z.shift @ w - tube.data.y_mean)
     if n > 4 * keep:
-        theta = _approach(judge, tube, Z, y, theta, keep)
-    r, doubtful = y - Z.times(theta), np.zeros(n, bool)
-    for attempt in range(3):
-        while True:
-            outside = np.abs(r) - epsilon
-            a, width = np.copysign(C, r) * (outside > 0), tube.y_unit
-            if n > 4 * keep:
-                np.abs(outside, out=outside)
-                nearest = np.argpartition(outside, keep)[: keep + 1]
-                doubtful[nearest], width = True, max(outside[nearest[-1]], 1e-6 * width)
-            rows = np.flatnonzero(doubtful) if n > 4 * keep else np.arange(n)
-            a[rows] = 0
-            pull = Z.pull(a)
-            if len(rows) < n and abs(pull[-1]) > 0.9 * C[rows].sum():  # these rows could not balance the rest
-                keep *= 2
-                continue
-            announce(f"native: interior point on {len(rows):,} of {n:,} rows")
-            system = LinearSystem(Z.rows(rows), y[rows], theta, pull)
-            state = interior_point(system, C[rows], epsilon, width, judge.proceed)
-            STATS.setdefault("ipm", []).append(len(rows))
-            a[rows] = settle(state[0, 0] - state[1, 0], state, C[rows], tube.y_unit)
-            moved = y - Z.times(system.theta)
-            wrong = (
-                np.where(a == 0, np.abs(moved) - epsilon, epsilon - np.sign(a) * moved) > 1e-12 * tube.y_unit
-            )
-            wrong[rows] = False
-            if wrong.sum() <= keep:  # otherwise the guess was too far off, and this solution means little
-                theta, r = system.theta, moved
-                doubtful |= wrong
-            else:
-                keep *= 2
-            if not wrong.any() or judge.exhausted:
-                break
+        theta = _approach(judge, tube, Z, theta, keep)
+    for _ in range(2):
+        theta, a = _exactly(judge, tube, Z, theta, epsilon, keep)
         solve = judge.propose({"w": theta[:-1].copy(), **multipliers(a)})
         if solve.ok or judge.exhausted:
             return
-        epsilon, keep = tube.epsilon - tube.margin(solve.answer) / 10**attempt, 4 * keep
+        epsilon, keep = epsilon - tube.margin(solve.answer), 4 * keep
 
 
 def _wide(judge: Judge, tube: Tube) -> None:

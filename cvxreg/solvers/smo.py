@@ -31,10 +31,8 @@ def _ranked(score: Any, index: int) -> Any:
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "ninf", "nsz", "contract", "arcp"})
-def smo(
-    K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: int, work: Any
-) -> tuple[int, float]:
-    """Improve a until the violation is under `enough`. Returns the steps taken and the objective's gain.
+def smo(K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: int, work: Any) -> int:
+    """Improve a until the violation is under `enough`. Returns the steps taken.
 
     g, ε and `enough` are in units where the violation is about 1, and K in units where its diagonal is.
     """
@@ -43,7 +41,7 @@ def smo(
     for k in range(m):
         up, down = _offsets(a[k], C[k], epsilon)
         rise[k], fall[k], diagonal[k] = g[k] + up, g[k] + down, K[k, k]
-    i, j, gained = 0, 0, 0.0
+    i, j = 0, 0
     scalars[0], scalars[1], scalars[2] = 0.0, fall[:m].min(), 1e-7 if K.itemsize == 4 else 1e-14
     for step in range(steps):
         # Apply the last move, and find the greatest gain. Scalars pass through `work` to take its precision.
@@ -56,10 +54,10 @@ def smo(
         if best < MOST_ROWS:  # every gain is below the last loss, so look again from the lowest loss
             lowest = fall[:m].min()
             if low <= lowest:
-                return step, gained
+                return step
             scalars[0], scalars[1] = 0.0, lowest
             continue
-        i = best & (MOST_ROWS - 1)
+        i = int(best & (MOST_ROWS - 1))
         top, own, first, best, widest = rise[i], diagonal[i], K[i], np.int32(0), np.int32(0)
         for k in range(m):
             violation = max(top - fall[k], np.float32(0))
@@ -67,13 +65,12 @@ def smo(
             best = max(best, _ranked(violation * violation / curvature, k))
             widest = max(widest, np.float32(violation).view(np.int32))
         if widest <= np.float32(enough).view(np.int32) or best < MOST_ROWS:
-            return step, gained
-        j = best & (MOST_ROWS - 1)
+            return step
+        j = int(best & (MOST_ROWS - 1))
 
         violation, curvature = top - fall[j], max(own + diagonal[j] - first[j] - first[j], tiny)
         ceiling, floor = C[i] if a[i] >= 0 else 0.0, 0.0 if a[j] > 0 else -C[j]
         length = min(violation / curvature, ceiling - a[i], a[j] - floor)
-        gained += length * (violation - length * curvature / 2)
         scalars[0], scalars[1] = length, top - violation
         for k, value in (
             (i, ceiling if length == ceiling - a[i] else a[i] + length),
@@ -84,7 +81,7 @@ def smo(
                 known, offset = (rise[k], up) if up > -_FAR else (fall[k], down)
                 rise[k], fall[k] = known + (new_up - offset), known + (new_down - offset)
             a[k] = value
-    return steps, gained
+    return steps
 
 
 @compiled

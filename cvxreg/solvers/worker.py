@@ -43,7 +43,12 @@ def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
     process = _idle.pop() if _idle else _start()
     assert process.stdin and process.stdout
     expired = threading.Event()
-    timer = threading.Timer(min((seconds or 0) + _GRACE, 1e8), lambda: (expired.set(), process.kill()))
+
+    def expire() -> None:
+        expired.set()
+        process.kill()
+
+    timer = threading.Timer(min((seconds or 0) + _GRACE, 1e8), expire)
     try:
         pickle.dump(job, process.stdin)
         process.stdin.flush()
@@ -105,6 +110,4 @@ def _renumber(job: tuple[Any, ...]) -> None:
     """CVXPY numbers its objects from a counter, so new ones here must start above those that arrived."""
     from cvxpy.lin_ops.lin_utils import ID_COUNTER
 
-    ID_COUNTER.count = max(
-        [ID_COUNTER.count, *(constraint.id + 10**6 for constraint in job[1].values()), job[0].expr.id + 10**6]
-    )
+    ID_COUNTER.count = max(ID_COUNTER.count, job[0].expr.id + 10**6)

@@ -34,7 +34,7 @@ class Candidate:
     settings: Settings
     standardize: bool
     polynomial: int
-    size: int | None  # of the training set, where the study varies it
+    size: int  # of the training set, where the study varies it; 0 for all of it
 
     def identity(self, without: str = "") -> str:
         """All that decides the answer on a given fold, as text."""
@@ -70,9 +70,9 @@ class Fold:
     test: np.ndarray
     seed: int
 
-    def train(self, n: int, size: int | None) -> np.ndarray:
+    def train(self, n: int, size: int) -> np.ndarray:
         rows = np.delete(np.arange(n), self.test)
-        return rows if size is None else np.sort(np.random.default_rng(self.seed).permutation(rows)[:size])
+        return rows if not size else np.sort(np.random.default_rng(self.seed).permutation(rows)[:size])
 
 
 def folds(split: Split, n: int) -> tuple[list[Fold], Fold]:
@@ -127,7 +127,7 @@ def candidates(study: Study, data: Dataset, fold_count: int) -> list[Candidate]:
         }
         others = (
             grid.polynomial or study.preprocess.polynomial,
-            study.split.sizes or [None],
+            study.split.sizes or [0],
             grid.solver,
             grid.form,
         )

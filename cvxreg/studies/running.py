@@ -54,7 +54,8 @@ def _points(predict: Predict, fitted: Design, base: Path) -> tuple[Any, np.ndarr
         return fitted.encode(pd.DataFrame(predict.points))
     if any(isinstance(point, dict) or len(point) != len(fitted.feature_names) for point in predict.points):
         raise InputError(
-            f"predict.points: each point must list these features, in order: {', '.join(fitted.feature_names)}."
+            f"predict.points: each point must list these features, in order: "
+            f"{', '.join(fitted.feature_names)}."
         )
     return np.array(predict.points, dtype=float), np.ones(len(predict.points), bool)
 
@@ -83,9 +84,9 @@ def run_study(
 ) -> StudyResult:
     """Run a study file, or a dict of the same content, and write its outputs.
 
-    They go to `out`, or the study's own folder, or beside the file in NAME-output; a dict that names no folder
-    writes nothing. `data` replaces the [data] table, with paths from the current folder. `scheduler` is a
-    Dask scheduler's address.
+    They go to `out`, or the study's own folder, or beside the file in NAME-output; a dict that names no
+    folder writes nothing. `data` replaces the [data] table, with paths from the current folder. `scheduler`
+    is a Dask scheduler's address.
     """
     path = None if isinstance(study, Mapping) else Path(study).expanduser()
     plan = parse(study) if isinstance(study, Mapping) else read_study(Path(study).expanduser())

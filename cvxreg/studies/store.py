@@ -35,7 +35,8 @@ def key(*parts: str) -> bytes:
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
-        # With a write-ahead log, a killed process loses no finished run and commits need no wait for the disk.
+        # With a write-ahead log, a killed process loses no finished run and commits need no wait for the
+        # disk.
         connection.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "CREATE TABLE IF NOT EXISTS runs (key BLOB PRIMARY KEY, row BLOB, coef BLOB, multipliers BLOB)"

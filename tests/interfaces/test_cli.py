@@ -107,7 +107,10 @@ def test_demo(cli):
     ],
 )
 def test_heavy_libraries_load_only_when_needed(tmp_path, arguments, heavy):
-    script = f"import atexit, sys, cvxreg.cli; atexit.register(lambda: print(*sys.modules)); cvxreg.cli.main({arguments})"
+    script = (
+        f"import atexit, sys, cvxreg.cli; atexit.register(lambda: print(*sys.modules)); "
+        f"cvxreg.cli.main({arguments})"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )

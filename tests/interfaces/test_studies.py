@@ -90,8 +90,10 @@ def test_scores_are_held_out_and_preprocessing_is_fitted_in_each_fold():
 def test_paths_are_relative_to_the_file_and_points_are_predicted(tmp_path):
     houses().to_csv(tmp_path / "h.csv", index=False, sep=";")
     (tmp_path / "s.toml").write_text(
-        'format = 1\n[data]\nfile = "h.csv"\ntarget = "price"\nsep = ";"\n[[models]]\nmodel = "svr"\nC = 1e5\n'
-        '[split]\nholdout = 0.3\n[predict]\npoints = [{bedrooms = 3, area = 1650}]\n[output]\nformats = ["json"]'
+        'format = 1\n[data]\nfile = "h.csv"\ntarget = "price"\nsep = ";"\n[[models]]\nmodel = '
+        '"svr"\nC = 1e5\n'
+        "[split]\nholdout = 0.3\n[predict]\npoints = [{bedrooms = 3, area = "
+        '1650}]\n[output]\nformats = ["json"]'
     )
     result = cvxreg.run_study(tmp_path / "s.toml")
     expected = cvxreg.SVR(C=1e5).fit(houses().to_numpy()[:, :2], houses().price).predict([[1650, 3]])

@@ -10,7 +10,10 @@ from cvxreg.solvers.classical import Descent
 
 
 def cost_grid(descent: Descent) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """θ₀, θ₁ and J on a grid around the minimum and the start. Further coefficients are held at their best."""
+    """θ₀, θ₁ and J on a grid around the minimum and the start.
+
+    Further coefficients are held at their best.
+    """
     best = descent.cost.minimum
     path = descent.path[: 6 if descent.diverged else None, :2]
     reach = np.abs(path - best[:2]).max(axis=0)

@@ -103,7 +103,10 @@ def time_accuracy(table: pd.DataFrame, tol: dict[str, float]) -> Figure:
 
 
 def performance_profile(seconds: pd.DataFrame) -> Figure:
-    """Dolan and Moré's profile. `seconds` has a row for each problem and a column for each solver; NaN if unproven."""
+    """Dolan and Moré's profile.
+
+    `seconds` has a row for each problem and a column for each solver; NaN if unproven.
+    """
     ratios = seconds.div(seconds.min(axis=1), axis=0)
     right = 2 * np.nanmax(ratios.to_numpy(), initial=1.0)
     figure = Figure(figsize=(WIDTH, 3.0))

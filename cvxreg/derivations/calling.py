@@ -2,6 +2,7 @@
 
 import inspect
 import linecache
+import os
 import sys
 import sysconfig
 import traceback
@@ -18,7 +19,8 @@ from cvxreg.errors import InputError
 Function = Callable[..., Any]
 Arguments = dict[str, Any]
 
-_LIBRARIES = (str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+_FOLDERS = (Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+_LIBRARIES = (*(f"{folder}{os.sep}" for folder in _FOLDERS), "<frozen")
 
 
 class UserCodeError(InputError):
@@ -42,7 +44,7 @@ class UserCodeError(InputError):
 
 
 def is_users(file: str) -> bool:
-    return not file.startswith((*_LIBRARIES, "<frozen"))
+    return not file.startswith(_LIBRARIES)
 
 
 def title(function: Function) -> str:

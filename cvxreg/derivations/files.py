@@ -45,7 +45,7 @@ def verify_file(
     path = Path(path).expanduser()
     names = _loaded(path)
     checks = _checks(names, "", path)
-    steps = names.get("steps", {})
+    steps = names["steps"] if _asks(names.get("steps")) else {}
     if not isinstance(steps, Mapping) or not all(isinstance(step, Mapping) for step in steps.values()):
         raise InputError(f"{path}: steps must be a dict from a title to a dict such as {{'chain': [...]}}.")
     for title, step in steps.items():
@@ -71,6 +71,11 @@ def verify_file(
     return FileOutcome(path, (names.get("__doc__") or "").strip(), outcomes)
 
 
+def _asks(value: Any) -> bool:
+    """`kernel = "rbf"` and `from itertools import chain` only share a name with a check."""
+    return not (value is None or isinstance(value, str | int | float | type))
+
+
 def _askable() -> str:
     return ", ".join(name for _, asking, _ in _CHECKS.values() for name in asking)
 
@@ -78,7 +83,7 @@ def _askable() -> str:
 def _checks(names: Mapping[str, Any], title: str, path: Path) -> dict[str, tuple[Function, dict[str, Any]]]:
     found = {}
     for kind, (check, asking, needed) in _CHECKS.items():
-        if asked := [name for name in asking if name in names]:
+        if asked := [name for name in asking if _asks(names.get(name))]:
             if needed not in names:
                 raise InputError(f"{path} defines {asked[0]} but no {needed} to check it against.")
             inputs = {name: names[name] for name in signature(check).parameters if name in names}

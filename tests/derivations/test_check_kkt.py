@@ -219,6 +219,18 @@ def test_parameters_are_read_at_their_current_values():
     assert not check_kkt(problem).ok
 
 
+def test_a_perspective_and_a_complex_variable():
+    x, s, z = cp.Variable(2), cp.Variable(nonneg=True), cp.Variable(4, complex=True)
+    for problem, moved in (
+        (cp.Problem(cp.Minimize(cp.perspective(cp.sum_squares(x - 1), s) + s), [x >= 2]), s),
+        (cp.Problem(cp.Minimize(cp.sum_squares(A @ z - 1j * y)), [cp.sum(z) == 1 + 1j]), z),
+    ):
+        problem.solve("CLARABEL")
+        assert check_kkt(problem).ok
+        moved.value = 1.05 * moved.value
+        assert not check_kkt(problem).ok
+
+
 def test_no_bound_is_claimed():
     certificate = check_kkt(solved("lasso")[0])
     assert isinstance(certificate, Certificate) and math.isnan(certificate.dual)

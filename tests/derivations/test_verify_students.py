@@ -87,6 +87,7 @@ def test_ridge_under_other_names(dual):
             lambda X, y, lam: ridge_value(X, y, lam, lam * cp.Variable(len(y), name="u")),
             "relations of your own",
         ),
+        (lambda X, y, lam: ridge_value(X, y, lam, y - cp.Variable(len(y), name="u")), "of your own"),
     ],
 )
 def test_an_ambiguous_name_is_no_refutation(dual, phrase):
@@ -133,6 +134,21 @@ def test_a_formula_for_b_may_need_a_free_support_vector():
 
     assert verify("svr", relations={"b": b}).verdict == "holds"
     assert verify("svr", relations={"b": lambda: math.nan}).verdict == "inconclusive"
+
+
+def test_a_relation_that_is_one_percent_off_is_refuted():
+    outcome = verify("ridge", relations={"w": lambda X, u, lam: 1.01 * X.T @ u / lam}, shrink=False)
+    assert outcome.verdict == "refuted" and "1.01 times the true value" in said(outcome)
+
+
+def test_stacked_multipliers_still_get_the_lost_constraint():
+    def dual(K, y, C, epsilon):
+        z = cp.Variable(2 * len(y), bounds=[0, C])
+        return cp.Minimize(
+            cp.quad_form(z, np.block([[K, -K], [-K, K]])) / 2 + np.r_[epsilon - y, epsilon + y] @ z
+        )
+
+    assert "Σ(α − α*) = 0 is missing" in said(verify("svr", dual, shrink=False))
 
 
 def test_a_relation_for_an_eliminated_multiplier():

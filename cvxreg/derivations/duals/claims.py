@@ -89,8 +89,10 @@ class Claim:
         inputs |= _snapped(dual.variables, dual) if owner is primal and self.dual else {}
         inputs |= {key: value for key, value in dual.variables.items() if key not in inputs}
         inputs.pop(name, None)
-        if self.dual and owner is primal and name in dual.multipliers:
-            inputs[name] = dual.multipliers[name]
+        if self.dual and owner is primal:  # but the dual may have its own of that name
+            inputs |= {
+                key: value for key, value in (dual.multipliers | dual.variables).items() if key == name
+            }
         try:
             result = call(self.relations[name], {**inputs, **(given or {}), **instance.arguments})
         except UserCodeError as error:

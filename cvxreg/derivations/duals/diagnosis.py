@@ -48,10 +48,13 @@ class Diagnosis:
         # Once a change to the objective mends the dual, its constraints are known to be right.
         sound = self.repair and self.repair.kind in ("factor", "missing square", "extra square", "extra term")
         found = [] if sound else list({finding.text: finding for finding in self._of_constraints()}.values())
-        if self.repair and not (found and self.repair.kind == "lost constraint"):
+        explained = bool(found)
+        if self.repair and not (explained and self.repair.kind == "lost constraint"):
             found.append(_mended(self.repair))
         if other := repairs.convention(self.claim, self._editor("primal"), self.instances):
             edit, factor = other
+            if edit.fixed and not explained:  # the dual's variables could not be read as multipliers
+                found.insert(0, self._stationarity(edit.fixed, []))
             if self.repair and self.repair.convention == edit.convention:  # named once is enough
                 edit = replace(edit, convention="")
             found.append(other_primal("Your dual is exactly the dual of", edit, factor))
@@ -139,16 +142,20 @@ class Diagnosis:
         formulas = self.readers["primal"].formulas()
         for name in primal.variables if held and not negative else ():
             if name in formulas.variables and _falls_for_ever(primal, held, name):
-                needed = condition(formulas, name, [key for key in formulas.constraints if key not in held])
-                role = "the intercept " if is_intercept(formulas, name) else ""
-                lost = f"The constraint {plain(needed)} is" if needed else "A constraint is"
-                wrong = self.repair and self.repair.kind != "lost constraint"
-                yield Finding(
-                    "lost constraint",
-                    f"{lost} {'not enforced' if wrong else 'missing'}. It comes from stationarity in {role}"
-                    f"{symbol(name)}: without it the Lagrangian is unbounded in {symbol(name)}."
-                    + self._reading,
-                )
+                yield self._stationarity(name, [key for key in formulas.constraints if key not in held])
+
+    def _stationarity(self, name: str, eliminated: list[str]) -> Finding:
+        formulas = self.readers["primal"].formulas()
+        needed = condition(formulas, name, eliminated)
+        in_multipliers = needed and not needed.variables & {*formulas.variables}
+        lost = f"The constraint {plain(needed)}" if needed and in_multipliers else "A constraint"
+        how = "not enforced" if self.repair and self.repair.kind != "lost constraint" else "missing"
+        role = "the intercept " if is_intercept(formulas, name) else ""
+        return Finding(
+            "lost constraint",
+            f"{lost} is {how}. It comes from stationarity in {role}{symbol(name)}: without it the "
+            f"Lagrangian is unbounded in {symbol(name)}.{self._reading}",
+        )
 
     def _violated(self, instance: Instance) -> Iterator[Finding]:
         """The claimed constraints that cut off the true multipliers."""

@@ -59,7 +59,7 @@ def verify(
     source, guesses = paired_source(primal, dual, parameters, instances, list(relations.values()))
     builders = {side: builder(function) for side, function in functions.items()}
     readers = cache(lambda: {side: Reader.of(function, source) for side, function in functions.items()})
-    borrowed = _applicable(ours, builders["dual"], source) if ours else {}
+    borrowed = _applicable(ours, builders["primal"], builders["dual"], source) if ours else {}
     claim = Claim(builders["primal"], builders.get("dual"), {**borrowed, **relations})
 
     def formulas() -> dict[str, Formulas]:
@@ -165,14 +165,18 @@ def not_convex(subject: str, side: str, function: Function, instance: Instance, 
     return Outcome(subject, "inconclusive", summary)
 
 
-def _applicable(ours: Mapping[str, Function], dual: Builder, source: Source) -> dict[str, Function]:
+def _applicable(
+    ours: Mapping[str, Function], primal: Builder, dual: Builder, source: Source
+) -> dict[str, Function]:
     """Those of our relations whose inputs the user's dual has, under the same names."""
     for instance in source.draw(0, 7):
         try:
-            names = {*dual(instance).variables, *instance.arguments}
+            variables = dual(instance).variables
         except UserCodeError as error:
             if error.singular:
                 continue
             raise
+        sizes = {name: constraint.size for name, constraint in primal(instance).constraints.items()}
+        names = {*instance.arguments, *(name for name, v in variables.items() if v.size == sizes.get(name))}
         return {name: function for name, function in ours.items() if {*required(function)} <= names}
     return {}

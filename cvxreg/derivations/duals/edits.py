@@ -32,6 +32,7 @@ class Edit:
     builder: Builder
     phrase: str  # completes "if …": "the term ‖w‖² is multiplied by 1/2"
     convention: str = ""
+    fixed: str = ""  # the variable that the edit holds at zero
 
 
 Dial = Callable[[Factor], Edit]  # an edit that takes a factor
@@ -94,7 +95,7 @@ class Editor:
         yield from self._variable_edits()
         usual = [DOUBLE, HALF, *(f for f in likely(self.instance) if f.name == "n" and abs(f.power) == 1)]
         for name in self.instance.scalars:
-            yield from (self.scale_parameter(name, f) for f in [*usual[:4], _inverting(name)])
+            yield from (self.scale_parameter(name, f) for f in [*usual[:4], _inverting(name), _NOTHING])
         for index in range(len(self.terms)):
             yield from (self.scale_term(index, factor) for factor in [*usual, _NOTHING])
 
@@ -132,8 +133,9 @@ class Editor:
         def builder(instance: Instance) -> Statement:
             return self.builder(instance.having({name: instance.values[name] * factor.at(instance)}))
 
-        new = plain(factor.times(Term("symbol", text=name)))
-        return Edit("factor", builder, f"{symbol(name)} is replaced by {new}", factor.convention)
+        new = "0" if factor == _NOTHING else plain(factor.times(Term("symbol", text=name)))
+        kind = "extra term" if factor == _NOTHING else "factor"
+        return Edit(kind, builder, f"{symbol(name)} is replaced by {new}", factor.convention)
 
     def swaps(self) -> Iterator[Edit]:
         for first, second in combinations(self.instance.scalars, 2):
@@ -160,7 +162,11 @@ class Editor:
             intercept = is_intercept(formulas, name)
             fixed = self._then(lambda old, _, name=name: _constrained(old, old.variables[name] == 0))
             yield Edit(
-                "lost constraint", fixed, f"{symbol(name)} is fixed at 0", "no intercept" if intercept else ""
+                "lost constraint",
+                fixed,
+                f"{symbol(name)} is fixed at 0",
+                "no intercept" if intercept else "",
+                name,
             )
             for other in variables:
                 if variables[other].ndim == 1 and variables[name].ndim == 0:

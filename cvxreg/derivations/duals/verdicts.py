@@ -89,15 +89,13 @@ def _judged(claim: Claim, instance: Instance) -> bool:
 
 
 def unless_rescaled(outcome: Outcome, borrowed: Mapping[str, Function]) -> Outcome:
-    """A right dual in rescaled variables fails our relations, though its author never claimed them."""
+    """A right dual in other variables fails our relations, though its author never claimed them."""
     failures = [trial for trial in outcome.trials if trial.status == "fails"]
-    if (
-        {trial.claim for trial in failures} <= {*borrowed}
-        and outcome.findings[:1]
-        and outcome.findings[0].kind == "factor"
+    if {trial.claim for trial in failures} <= {*borrowed} and all(
+        finding.kind != "sign" for finding in outcome.findings
     ):
         summary = (
-            "the optimal values agree, but your variables are multiples of our multipliers of the same "
+            "the optimal values agree, but your variables are not our multipliers of the same "
             "names, so our relations do not apply. Give relations of your own."
         )
         return replace(outcome, verdict="inconclusive", summary=summary, counterexample=None)

@@ -11,8 +11,8 @@ from cvxreg.derivations.symbols.terms import Term, signed
 
 _SUM, _PRODUCT, _SCRIPTED, _ATOM = range(4)
 _BINDING = {
-    **dict.fromkeys(("relation", "add", "neg"), _SUM),
-    **dict.fromkeys(("mul", "div", "matmul", "hadamard", "sum"), _PRODUCT),
+    **dict.fromkeys(("relation", "add", "neg", "hadamard"), _SUM),
+    **dict.fromkeys(("mul", "div", "matmul", "sum"), _PRODUCT),
     **dict.fromkeys(("power", "transpose"), _SCRIPTED),
 }
 _SPELLINGS = {"eps": "epsilon", **dict.fromkeys(("lam", "lambda", "lmbda", "lambd", "lmb"), "lamda")}

@@ -120,6 +120,10 @@ def matmul(left: Term, right: Term) -> Term:
     if "neg" in (left.op, right.op):
         (first, left), (second, right) = signed(left), signed(right)
         return matmul(left, right) if first == second else negative(matmul(left, right))
+    if left.op == "mul" and not any(factor.ndim for factor in left.args[:-1]):
+        return product([*left.args[:-1], matmul(left.args[-1], right)])
+    if right.ndim == 1 and left.op == "matmul" and left.ndim == 1 and left.args[0].op == "transpose":
+        return matmul(left.args[1], matmul(transpose(left.args[0]), right))  # (Kᵀa)ᵀa as aᵀKa
     if (left.ndim, right.ndim) == (1, 2):
         left, right = transpose(right), left
     return Term("matmul", (left, right), ndim=left.ndim + right.ndim - 2)

@@ -19,7 +19,9 @@ _MOST_FOOTER_ROWS = 100
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totale?s?|sum|summe|gesamt|合计|总计):?")
 _AVERAGE = re.compile(r"(?i)(?:mean|average|avg|median|std\.? ?(?:dev\.?)?|stdev|mittelwert|平均值?):?")
 _EXTREME = re.compile(r"(?i)(?:min(?:imum)?|max(?:imum)?|count):?")
-_REMARK = re.compile(r"(?i)(?:sources?|notes?|quelle|fonte|fuente) ?:|(?:generated|exported) (?:on|at|by)|©")
+_REMARK = re.compile(
+    r"(?i)(?:sources?|notes?|quelle|fonte|fuente) ?:|(?:generated|exported) (?:on|at|by)|©|page [\d.]+ of "
+)
 
 
 @dataclass
@@ -117,7 +119,7 @@ def _repeated_headers(grid: Grid, layout: Layout, keep: np.ndarray, options: Rea
 def _is_remark(row: Row, layout: Layout, apart: bool) -> bool:
     """`apart` says that a blank row stands between it and the data."""
     numbers, words = row.count("n", layout.numeric), row.count("t", layout.numeric)
-    if _REMARK.match(row.cells[0]):
+    if _REMARK.match(" ".join(row.cells)):
         return True
     if len(row.cells) != layout.width:
         return numbers == 0 or words >= numbers or (apart and row.shape[0] == "t" and words > 0)

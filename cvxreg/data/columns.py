@@ -227,6 +227,7 @@ def fill_columns(
             if decimal is None:
                 problem = _ambiguity(name, doubts[position], numbers.doubt or 0, table)
             elif decimal != numbers.decimal:
+                cells = _trimmed(cells, options)
                 numbers = numerals.read_any(cells, replace(options, decimal=decimal))
                 read[position] = cells, numbers
         if not numbers.plain:

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import pyarrow as pa
@@ -68,8 +69,9 @@ def _fused(row: Row) -> int:
     return sum(_is_fused(cell) for cell in words if f'"{cell}"' not in row.raw)
 
 
-def _numeric_share(row: Row) -> float:
-    return (row.shape.count("n") - _fused(row)) / max(1, len(row.cells) - row.shape.count("-"))
+def _is_misquoted(row: Row, sep: str) -> bool:
+    """Whether text follows a closing quote, as it does under the wrong separator."""
+    return sep.strip() != "" and re.match(rf'"(?:[^"]|"")*+" *[^ {re.escape(sep)}]', row.raw) is not None
 
 
 def _merit(rows: list[Row], sep: str) -> float:
@@ -77,28 +79,60 @@ def _merit(rows: list[Row], sep: str) -> float:
     width = usual_width(rows) if rows else 0
     if not rows or (width == 1) != (sep == _NONE):
         return -np.inf
-    first = next((at for at, row in enumerate(rows) if len(row.cells) == width and "n" in row.shape), 0)
-    regular = [row for row in rows[first:] if len(row.cells) == width]
-    score = float(np.mean([_numeric_share(row) for row in regular[-40:]]))
-    steady = len(regular) / len(rows[first:])
+    numeric = [len(row.cells) == width and "n" in row.shape for row in rows]
+    shapes = Counter(row.shape for row in compress(rows[::-1], numeric[::-1]))
+    first = [row.shape for row in rows].index(max(shapes, key=shapes.__getitem__)) if shapes else 0
+    while first and numeric[first - 1]:
+        first -= 1
+    regular = list(compress(rows, numeric))[-len(rows[first:]) :] or [
+        r for r in rows if len(r.cells) == width
+    ]
+    faults = np.array([_fused(row) + _is_misquoted(row, sep) for row in regular[-40:]])
+    numbers, gaps = (np.array([row.shape.count(letter) for row in regular[-40:]]) for letter in "n-")
+    score = float(np.mean((numbers - faults) / np.maximum(1, width - gaps)))
+    steady = len(regular) / len(rows[first:]) + 2 * len(regular) / len(rows)
     # Words above the numbers that split into as many names are a header, and strong evidence.
-    above = rows[first - 1] if first else None
-    headed = (
-        above is not None and len(above.cells) == width and not (sep == _NONE and " " in above.raw.strip())
-    )
+    headed = first > 0 and len(rows[first - 1].cells) == width and faults.mean() < 0.5
     if sep == _NONE:
-        return score + steady + 0.1 * headed - 0.01 if score > 0.5 else -1
+        return score + steady - 0.01 if score > 0.5 else -1
     return score + steady + 0.5 * headed
 
 
-def _splits_cleanly(rows: list[Row], sep: str) -> bool:
-    width = usual_width(rows)
-    regular = [row for row in rows if len(row.cells) == width]
-    most = len(regular) >= 0.9 * sum(sep in row.raw for row in rows) and 2 * len(regular) > len(rows)
-    return width > 1 and most and not _fused(regular[len(regular) // 2])
+def _numeric_rows(rows: list[Row]) -> list[Row]:
+    width = usual_width(rows) if rows else 0
+    return [row for row in rows if len(row.cells) == width and "n" in row.shape]
 
 
-def _separate(sample: bytes, options: ReadOptions, decimal_commas: bool) -> tuple[str, list[Row]]:
+def _check_commas(data: dict[str, list[Row]], source: str) -> None:
+    """A comma between digits may part two columns, or be a decimal mark. Often only a header tells."""
+    rows = _numeric_rows(data.get(",", []))
+    if not rows or len(rows[0].cells) == 1 or 2 * len(rows) < len(_numeric_rows(data.get(" ", []))):
+        return
+    if any(_fused(row) or ", " in row.raw or "," not in row.raw for row in rows):
+        return
+    if not all(is_number(word) for row in rows for word in row.raw.split() if "," in word):
+        return
+    above = [row for row in data[","] if row.line < rows[0].line][-1:]
+    if above and len(above[0].cells) == len(rows[0].cells):
+        return
+    # Two bare columns of integers are too common to question, unless one name stands over them.
+    if " " in rows[-1].raw.strip() or (above and above[0].shape == "t" and len(rows) + 1 == len(data[","])):
+        raise InputError(
+            f"{source}, line {rows[-1].line}: {rows[-1]} is ambiguous. Pass --sep comma if the comma parts "
+            "columns, or --decimal comma if it is a decimal mark."
+        )
+
+
+def _splits_cleanly(rows: list[Row], sep: str, by_spaces: list[Row]) -> bool:
+    regular = _numeric_rows(rows)
+    if not regular or len(regular[0].cells) == 1 or _fused(regular[len(regular) // 2]):
+        return False
+    return len(regular) >= max(0.9 * sum(sep in row.raw for row in by_spaces), len(by_spaces) / 2)
+
+
+def _separate(
+    sample: bytes, options: ReadOptions, decimal_commas: bool, source: str
+) -> tuple[str, list[Row]]:
     """The separator and the sample's rows. A tie goes to the character that is rarer inside cells."""
     if options.sep is not None:
         return options.sep, list(_rows(sample, options.sep, options))
@@ -112,13 +146,18 @@ def _separate(sample: bytes, options: ReadOptions, decimal_commas: bool) -> tupl
     data = {sep: [r for r in rows if r.filled and not is_comment(r, options)] for sep, rows in parsed.items()}
     # Where the comma is known to be decimal, 1,5 is one number.
     merits = {
-        sep: round(_merit(rows, sep), 6) + 0.02 * (decimal_commas and sep == _NONE)
+        sep: round(_merit(rows, sep), 6) + 0.02 * (decimal_commas and sep in (" ", _NONE))
         for sep, rows in data.items()
     }
     best = max(merits, key=merits.__getitem__)
     # Spaces also part "Route 66" and "1 234", so they give way to a real separator that leaves whole cells.
     if best in (" ", ALIGNED):
-        best = next((sep for sep in "\t;|" if data.get(sep) and _splits_cleanly(data[sep], sep)), best)
+        best = next(
+            (sep for sep in "\t;|" if _splits_cleanly(data.get(sep, []), sep, _numeric_rows(data[best]))),
+            best,
+        )
+    if best in (",", " ", _NONE) and not decimal_commas and merits[best] - merits.get(",", -np.inf) < 1:
+        _check_commas(data, source)
     return best, parsed[best]
 
 
@@ -130,7 +169,9 @@ def read_delimited(data: Bytes, source: str, options: ReadOptions, marks: frozen
         kept = data[:].rstrip().rsplit(b"\n", min(options.skip_footer, len(data)))
         data = kept[0] + b"\n" if len(kept) > options.skip_footer else b""
     try:
-        sep, rows = _separate(_sample(data, source), options, options.decimal == "," or marks == {","})
+        sep, rows = _separate(
+            _sample(data, source), options, options.decimal == "," or marks == {","}, source
+        )
         for row in rows:
             if "\n" in row.raw:  # an open quote in a title or a comment would hide rows of data
                 record, delimiter = regular_text(row.raw.encode(), sep)

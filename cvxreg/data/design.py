@@ -218,7 +218,7 @@ def _build(
             indicators = counted(len(found) - 1, "indicator column")
             notes.append(f"{quoted(name)} became {indicators}, with {quoted(found[0])} as the baseline.")
         else:
-            notes.append(f"Left out {quoted(name)}, which is always {quoted(found[0])}.")
+            notes.append(f"Left out {quoted(name)}, which is always {listing(found) or 'missing'}.")
             positions.remove(position)
             del levels[name]
     if not positions:
@@ -251,7 +251,7 @@ def load(
     if str(path) == str(target_file) == "-":
         raise InputError("Standard input can hold the features or the target, but not both.")
     table = read(path, options)
-    targets = table if target_file is None else read(target_file, _cell_options(options))
+    targets = table if target_file is None else read(target_file, _cell_options(options), table)
     return _build(table, targets, target, features, weights, options)
 
 

@@ -84,7 +84,8 @@ def _codes(table: Table, position: int, rows: np.ndarray, levels: list[str]) -> 
         at = int(codes.argmin())
         raise InputError(
             f"{table.where(np.flatnonzero(rows)[at])}: {quoted(labels[at])} in column "
-            f"{quoted(table.names[position])} is a category that the fit never saw. It knows {listing(levels)}."
+            f"{quoted(table.names[position])} is a category that the fit never saw. "
+            f"It knows {listing(levels)}."
         )
     return codes
 

@@ -100,6 +100,8 @@ class _Search:
         self.options, self.sep, self.place = options, sep, place
         self.all = [row for row in rows if row.filled]
         self.rows = [row for row in self.all if not is_comment(row, options)]
+        if self.rows and re.fullmatch(r"(?i)(?:table|figure|exercise|sheet) [\d.]+", self.rows[0].raw):
+            del self.rows[0]  # split at its space, a caption would pass for a row of data
         if not self.rows:
             raise InputError(f"{place.rpartition(',')[0]} has no data. If it starts far down, pass --skip.")
         self.width = usual_width(self.rows)
@@ -116,7 +118,7 @@ class _Search:
     def may_be_data(self, row: Row) -> bool:
         numbers, words = row.count("n", self.numeric), row.count("t", self.numeric)
         if len(row.cells) != self.width:
-            return row.shape.count("n") >= max(1, row.shape.count("t") - (self.width - len(self.numeric)))
+            return row.shape.count("n") > (row.shape.count("t") if words else 0)
         return numbers > 0 or (words == 0 and not (self.is_title(row) and "t" in row.shape))
 
     def first_data(self) -> int:
@@ -156,7 +158,7 @@ class _Search:
 
     def short_header(self, row: Row, data: list[Row]) -> bool:
         """R leaves out the name of its column of row names."""
-        if len(row.cells) != self.width - 1 or not data:
+        if len(row.cells) != self.width - 1 or row.cells[0].endswith(":") or not data:
             return False
         labels = [other.cells[0] for other in data if len(other.cells) == self.width]
         if len(set(labels)) < len(labels) or not labels:

@@ -19,7 +19,7 @@ _SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1\x15"
 
 
 def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Table:
-    """The file as a table. `like` is the table of a fit, when this one holds new rows for it."""
+    """The file as a table. `like` is a table that it goes with, as its target or as new rows."""
     source = "standard input" if str(path) == "-" else str(path)
     announce(f"Reading {source}")
     data = sources.content(path)

@@ -81,6 +81,7 @@ HEADERLESS = {
     "decimal commas": GERMAN.split("\n", 1)[1],
     "decimal commas and spaces": GERMAN.split("\n", 1)[1].replace(";", " "),
     "title": "Houses\n" + BODY,
+    "caption and page number": "Table 1\n" + BODY.replace(",", " ") + "Page 1 of 1\n",
     "comment": "# houses sold\n" + BODY,
 }
 
@@ -125,7 +126,7 @@ PLAIN = {
         {"t": ["Total", "Male", "Total"], "n": [1, 2, 3]},
     ),
     "a name like a summary": ("t,n\nAnn,1\nBob,2\nMax,7\n", {"t": ["Ann", "Bob", "Max"], "n": [1, 2, 7]}),
-    "remarks left off": ("n,why\n1\n2,late\n3\n", {"n": [1, 2, 3], "why": [None, "late", None]}),
+    "remarks left off": ("m,n,why\n1,1\n2,2,late\n", {"m": [1, 2], "n": [1, 2], "why": [None, "late"]}),
     "only words": ("s,t\na,b\nc,d\n", {"s": ["a", "c"], "t": ["b", "d"]}),
     "times of day": ("5 10:30\n6 11:45\n", {"x1": [5, 6], "x2": ["10:30", "11:45"]}),
 }
@@ -168,6 +169,8 @@ REFUSED = {
     "open quote in a comment": ('# the "raw data\n1 2\n3 4\n# "more"\n5 6\n', "line 1.*not closed"),
     "numbered columns after a name": ("name,1,2,3\na,5,9,2\nb,4,4,1\n", "--header or --no-header"),
     "run together": ("a,b\n14,1\n15 900,2\n12,3\n", "line 3: '15 900'"),
+    "one column or two": ("y\n1,5\n2,7\n", "--sep comma.*--decimal comma"),
+    "comma or space": ("Route 66,5\nRoute 9,7\n", "--sep comma.*--decimal comma"),
     "units in cells": ("w,n\n5 kg,1\n6 kg,2\n7 kg,3\n", "'5 kg'"),
     "empty": ("", "no data"),
     "header alone": ("a,b\n", "no rows"),

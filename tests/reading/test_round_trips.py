@@ -90,9 +90,13 @@ def dialects(draw):
         pick("NA", "?", "n/a", "NaN" if sep == " " else ""),
         pick(True, True, False),
         pick(
-            "", "Survey\n", "Results of the survey, second wave\n\n", "# made by hand in the spring of 2024\n"
+            "",
+            "Survey\n",
+            "Table 1\n",
+            "Results of the survey, second wave\n\n",
+            "# made by hand in the spring of 2024\n",
         ),
-        pick("", "\n\n", "\nSource: the survey office\n"),
+        pick("", "\n\n", "\nSource: the survey office\n", "Page 1 of 1\n"),
         pick(False, True),
     )
 

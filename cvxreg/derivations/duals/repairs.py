@@ -31,10 +31,10 @@ def tried(read: Reading, edit: Edit, instance: Instance) -> Trial:
 
 
 def mends(read: Reading, edit: Edit, instances: Sequence[Instance]) -> bool:
-    """Whether the first instance, which failed, now agrees, and no other disagrees."""
+    """Whether the first instance, which failed, now agrees, and no other fails."""
     if tried(read, edit, instances[0]).status != "agrees":
         return False
-    return all(tried(read, edit, other).status in ("agrees", "skipped") for other in instances[1:])
+    return all(tried(read, edit, other).status != "fails" for other in instances[1:])
 
 
 def first_mending(read: Reading, edits: Iterable[Edit], instances: Sequence[Instance]) -> Edit | None:

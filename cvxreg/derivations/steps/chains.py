@@ -51,7 +51,10 @@ def verify_chain(
                 noise = sum(_rounding(line, values) for line in chain[number - 2 : number])
                 trial = compared(point, trial.claim, above, here, noise)
             trials.append(trial)
-        return min(trials, key=lambda trial: ("fails", "suspect", "skipped", "agrees").index(trial.status))
+        for status in ("fails", "suspect", "skipped"):
+            if first := next((trial for trial in trials if trial.status == status), None):
+                return first
+        return max(trials, key=lambda trial: trial.error)
 
     def explain(failures: list[Trial]) -> tuple[str, list[Finding]]:
         number = int(failures[0].claim.split()[1])
@@ -60,7 +63,7 @@ def verify_chain(
         return summary, [finding] if finding else _difference(chain[number - 2 : number], failures[0])
 
     claim = f"all {len(chain)} lines agree" + (" under the assumptions" if assumed else "")
-    sides = ("the line before", "the marked line")
+    sides = ("the line before", "this line")
     outcome = concluded(
         "The chain", claim, judge, source, seed, explain, sides, Recipe("verify_chain", inputs)
     )

@@ -18,6 +18,8 @@ from cvxreg.derivations.shrinking import shrink
 from cvxreg.derivations.solving import largest
 from cvxreg.derivations.trials import Judge, Trial, graded, search
 
+_AGREES, _FAILS = 1e-7, 1e-5
+
 Explain = Callable[
     [list[Trial]], tuple[str, Iterable[Finding]]
 ]  # from the failures, a summary and the causes
@@ -38,7 +40,7 @@ def step_source(
 def compared(
     instance: Instance, claim: str, expected: np.ndarray, found: np.ndarray, noise: float = 0.0
 ) -> Trial:
-    """Two results of arithmetic. `noise` bounds the error in `expected`; rounding is allowed for besides."""
+    """Two results of arithmetic. A difference within `noise`, the error of computing them, agrees."""
     trial = Trial(instance, "skipped", claim, expected, found, remark="a formula is not finite there")
     if not (np.isfinite(expected).all() and np.isfinite(found).all()):
         return trial
@@ -50,9 +52,9 @@ def compared(
         return replace(trial, status="fails", error=math.inf, remark="shape")
     if found.size == expected.size:
         found = found.reshape(expected.shape)
-    size = max(largest(expected), largest(found))
-    error = max(largest(expected - found) - noise, 0.0) / size if size else 0.0
-    return replace(trial, status=graded(error, 1e-7, 1e-5), found=found, error=error, remark="")
+    size = max(largest(expected), largest(found), noise / _AGREES)
+    error = largest(expected - found) / size if size else 0.0
+    return replace(trial, status=graded(error, _AGREES, _FAILS), found=found, error=error, remark="")
 
 
 def concluded(

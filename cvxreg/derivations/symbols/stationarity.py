@@ -134,6 +134,8 @@ def _gradient(term: Term, name: str, weight: Term) -> list[Term]:
     if op == "power" and args[1] == TWO and args[0].op == "norm" and args[0].text in ("", "2", "F"):
         inner = args[0].args[0]
         return _gradient(inner, name, product([TWO, weight, inner]))
+    if op == "matmul" and args[1].op == "matmul" and args[1].args[1] == args[0] and _is_data(args[1].args[0]):
+        return _gradient(args[0], name, product([TWO, weight, args[1]]))
     holders = [arg for arg in args if name in arg.variables]
     others = [arg for arg in args if name not in arg.variables]
     if len(holders) == 1 and op == "mul":
@@ -153,6 +155,11 @@ def _gradient(term: Term, name: str, weight: Term) -> list[Term]:
             pair = (transpose(other), weight) if other is args[0] else (weight, transpose(other))
             return _gradient(holders[0], name, matmul(*pair))
     raise _NoFormulaError
+
+
+def _is_data(matrix: Term) -> bool:
+    """Whether a quadratic form's matrix is plain data. CVXPY accepts only a symmetric one."""
+    return matrix.op == "symbol" and matrix.ndim == 2
 
 
 def _summed(weight: Term, within: Term) -> Term:

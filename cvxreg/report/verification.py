@@ -77,7 +77,7 @@ def _section(name: str, check: Outcome, level: int) -> Iterator[Block]:
         caption = f"The {len(whole)} instances tried, with the relative error on each."
         if len(frame) < len(whole):
             caption = (
-                f"Shown are {len(frame)} of the {len(whole)} instances; the CSV and JSON forms hold them all. "
+                f"Shown are {len(frame)} of the {len(whole)} instances; the CSV and JSON forms hold all. "
                 f"The largest relative error is {whole['error'].max():.1e}."
             )
         failed = {"result": frame["result"] == "fails"}

@@ -149,7 +149,7 @@ def _ways_out(name: str) -> str:
 
 def _stray(name: str, cells: Cells, strays: np.ndarray, table: Table) -> str:
     cell = cells[int(strays[0])].as_py()
-    others = f" (nor are {len(strays) - 1:,} more of its cells)" if len(strays) > 1 else ""
+    others = f" (the first of {len(strays):,} such cells)" if len(strays) > 1 else ""
     start = f"{table.where(strays[0])}: {quoted(cell)} in column {quoted(name)} is not a number"
     if is_number(cell):
         return f"{start} in the column's style{others}. Correct it, or set --decimal and --thousands."

@@ -35,7 +35,9 @@ def _pattern(decimal: str, thousands: str | None = None) -> str:
 
 
 _ANY = f"(?:{_pattern('.')}|{_pattern(',')}|[+-]?(?i:inf|infinity))"
-NUMBER = rf"^[(+−–-]?(?:{_CURRENCY}[{_SPACES}]*)?[(−]?{_ANY}(?:[{_SPACES}]*(?:{_CURRENCY}|%))?[)-]?$"
+_BEFORE = rf"""(?:'|=")?[(+−–-]?(?:{_CURRENCY}[{_SPACES}]*)?[(−]?"""
+_AFTER = rf"""(?:[{_SPACES}]*(?:{_CURRENCY}|%))?[)-]?['"]?"""
+NUMBER = f"^{_BEFORE}{_ANY}{_AFTER}$"
 _NUMBER = re.compile(NUMBER, re.ASCII)
 
 
@@ -72,8 +74,10 @@ def _plain(cells: Cells, decimal: str) -> np.ndarray | None:
 
 def _undress(cells: Cells) -> tuple[Cells, str]:
     """The cells without accountants' signs, and without the currency or percent sign that most have."""
-    if not matching(cells, r"[−–(%$€£¥￥₹₩₽]|\d-$").any():
+    if not matching(cells, r"[−–(%$€£¥￥₹₩₽]|\d-$|^['=]").any():
         return cells, ""
+    # '12 and ="12" are how a spreadsheet is told to keep digits as text.
+    cells = pc.replace_substring_regex(cells, r"""^(?:'(.*?)'?|="(.*)")$""", r"\1\2")
     signs = pc.struct_field(pc.extract_regex(cells, f"(?P<sign>{_CURRENCY}|%)"), "sign").drop_null()
     counts = pc.value_counts(signs).to_pylist()
     sign = max(counts, key=lambda entry: entry["counts"])["values"] if counts else ""
@@ -194,12 +198,15 @@ class Evidence:
     def settle(self, cells: Cells, doubtful: str) -> str | None:
         """The column's decimal mark, or None if it is ambiguous. `doubtful` is one of its cells."""
         known = self.marks | self.grouping
-        if known == {"."} or (known == {","} and (self.grouping or "," in doubtful)):
-            return min(known)
-        if known:
-            return None
         # Whoever writes 12.500 as a fraction writes 850.000, so 850 beside it points to thousands.
-        thousands = matching(cells, r"[.,]\d\d0\D*$").any() and matching(cells, r"^\D*\d{3}\D*$").any()
+        hundreds = matching(cells, r"^\D*\d{3}\D*$").any()
+        thousands = hundreds and matching(cells, r"[.,]\d\d0\D*$").any()
+        if known == {"."}:
+            return None if thousands and self.sep == ";" and "." in doubtful else "."
+        if known == {","} and "," in doubtful:
+            return None if thousands or (hundreds and not matching(cells, r"\d\d,").any()) else ","
+        if known:
+            return "," if known == self.grouping == {","} else None
         if self.sep == ",":
             return "." if thousands or "." in doubtful else None
         # Semicolons are how spreadsheets save where the comma is decimal.

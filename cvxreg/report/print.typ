@@ -115,9 +115,10 @@
   paragraph: it => par(wrap(it.text)),
   bullets: it => list(..it.items.map(wrap)),
   facts: it => context {
-    let names = calc.max(0pt, ..it.items.map(((name, _)) => measure(name).width))
+    set text(10pt)
+    let names = calc.max(0pt, ..it.items.map(((name, _)) => measure(text(10pt, name)).width))
     grid(
-      columns: (calc.min(names + 1pt, 0.4 * width), 1fr),
+      columns: (calc.min(names + 1pt, 0.3 * width), 1fr),
       column-gutter: 1.4em,
       row-gutter: 0.65em,
       ..it.items.map(((name, value)) => (text(grey, wrap(name)), wrap(value))).flatten(),

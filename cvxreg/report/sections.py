@@ -36,7 +36,7 @@ def describe(data: Dataset) -> list[Block]:
         Paragraph(f"{n:,} rows and {p:,} feature{'s' * (p != 1)}.{weights}"),
         *([Bullets(data.notes)] if data.notes else []),
         Table(
-            "data", columns, "The columns, as given.", dict.fromkeys(columns.columns[1:], ",.5g"), max_rows=25
+            "data", columns, "The columns, as given.", dict.fromkeys(columns.columns[1:], ",.7g"), max_rows=25
         ),
     ]
 

@@ -1,6 +1,7 @@
 """What a study's report holds."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from cvxreg.report.figures import descent as descent_figures
 from cvxreg.report.figures import fits, solvers
 from cvxreg.solvers.classical import descend
 from cvxreg.studies import StudyResult
+from cvxreg.studies.planning import Candidate
 
 _MOST_LINES = 14
 _HEADINGS = {
@@ -43,7 +45,7 @@ def _summary(result: StudyResult) -> Table:
         )
     formats = {
         "RMSE": ",.5g",
-        "± sd": ",.2g",
+        "± sd": ",.5g",
         "MAE": ",.5g",
         "R²": ".4f",
         "worst gap": ".0e",
@@ -60,7 +62,10 @@ def _by_solver(result: StudyResult) -> pd.DataFrame:
 def _models(result: StudyResult) -> Iterator[Block]:
     yield Heading("Models")
     yield _summary(result)
-    ranked = result.summary[result.summary.certified].drop_duplicates("model").head(20)
+    ranked = result.summary[result.summary.certified].drop_duplicates("model")
+    if len(ranked) > 20 and len(result.study.models) > 1:  # one large grid must not crowd the others out
+        ranked = ranked[ranked.model.isin(_leading(result, result.candidates))]
+    ranked = ranked.head(20)
     if result.folds and len(ranked) > 1:
         caption = (
             "Held-out error" + ", with its standard deviation over the folds" * (len(result.folds) > 1) + "."
@@ -82,20 +87,22 @@ def _models(result: StudyResult) -> Iterator[Block]:
         )
 
 
-def _leading(result: StudyResult) -> list[str]:
-    """The fits to every row that are worth a column or a curve: all of a few, or each grid's best."""
-    grids = {fit.candidate.label: fit.candidate.grid for fit in result.refits}
-    labels = [label for label in result.summary.model.unique() if label in grids]
-    sizes = pd.Series(grids).value_counts()
-    best = {grids[label]: label for label in reversed(labels)}
-    return [label for label in grids if sizes[grids[label]] <= 6 or best[grids[label]] == label][:_MOST_LINES]
+def _leading(result: StudyResult, candidates: Iterable[Candidate]) -> list[str]:
+    """The models that are worth a line or a column: all of a small grid, and the best of a large one."""
+    grids = {candidate.label: candidate.grid for candidate in candidates}
+    sizes = Counter(grids.values())
+    best = {grids[label]: label for label in result.summary.model.unique()[::-1] if label in grids}
+    return [label for label, grid in grids.items() if sizes[grid] <= 6 or best[grid] == label]
 
 
 def _fits(result: StudyResult) -> Iterator[Block]:
     if not result.refits:
         return
-    yield Heading("Fits to every row")
-    leading, wanted = _leading(result), result.study.output.figures
+    yield Heading("Fits to the largest sample" if result.study.split.sizes else "Fits to every row")
+    leading, wanted = (
+        _leading(result, (fit.candidate for fit in result.refits))[:_MOST_LINES],
+        result.study.output.figures,
+    )
     if "fits" in wanted:
         curves = {fit.candidate.label: fit for fit in result.refits if fit.candidate.label in leading}
         yield Figure(

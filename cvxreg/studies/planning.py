@@ -156,7 +156,7 @@ def candidates(study: Study, data: Dataset, fold_count: int) -> list[Candidate]:
             raise type(error)(f"models[{k + 1}]: {error}") from None
         for degree, model in product(degrees, models):
             shown = [
-                f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
+                f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
                 for name, value in model.parameters().items()
                 if name in axes and (grid.name is None or len(axes[name]) > 1)
             ]

@@ -160,6 +160,9 @@ def lines(
     axes.set(
         xlabel=xlabel, ylabel=ylabel, xscale="log" if logx else "linear", yscale="log" if logy else "linear"
     )
+    if logx and len(frame) <= 8:
+        axes.set_xticks(frame.index, [f"{value:,g}" for value in frame.index])
+        axes.set_xticks([], minor=True)
     axes.grid()
     figure.legend(loc="outside right upper")
     return figure

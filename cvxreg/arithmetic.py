@@ -21,6 +21,8 @@ Pair = tuple[float, float]
 Matrix = Any  # a C-ordered float64 array, or CSR
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
+# For searches alone: their sums may be reordered, so that they vectorise.
+summed = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nnan", "ninf", "nsz"})
 inlined = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
 
 

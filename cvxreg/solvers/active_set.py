@@ -5,15 +5,29 @@ factored, holding a row at its bound costs one more column of the inverse, and a
 releasing rows settle the step.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from cvxreg.linalg import cholesky_solve
+from cvxreg.linalg import cholesky, cholesky_solve
 
 _ROUNDS = 12
 
 
-def bounded_step(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
-    """The d with Σd = 0 and low ≤ d ≤ high that maximises qᵀd − ½dᵀLLᵀd. None if the rows do not settle."""
+def bounded_step(
+    fill: Callable[[float], np.ndarray], q: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray | None:
+    """The d with Σd = 0 and low ≤ d ≤ high that maximises qᵀd − ½dᵀHd, for the H that `fill` makes.
+
+    None if H cannot be factored or the rows do not settle.
+    """
+    try:
+        return _settled(cholesky(fill), q, low, high)
+    except np.linalg.LinAlgError:
+        return None
+
+
+def _settled(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
     m = len(q)
     free, level = cholesky_solve(L, np.column_stack([q, np.ones(m)])).T
     share = level / level.sum()
@@ -26,7 +40,7 @@ def bounded_step(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray
             return d
         side[beyond], side[released] = np.where(d[beyond] > high[beyond], 1, -1), 0
         if len(new := beyond[place[beyond] < 0]):
-            if len(inverse) + len(new) > max(m // 2, min(m, 600)):
+            if len(inverse) + len(new) > min(m, max(600, min(m // 2, 6 * 10**6 // m))):
                 return None
             units = np.zeros((m, len(new)), order="F")
             units[new, np.arange(len(new))] = 1
@@ -36,10 +50,7 @@ def bounded_step(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray
         if len(held) == m:  # Σd = 0 needs one row to give way
             side[held[-1]], held = 0, held[:-1]
         bounds, columns = np.where(side[held] > 0, high[held], low[held]), inverse[place[held]]
-        try:
-            forces = np.linalg.solve(columns[:, held], free[held] - bounds)
-        except np.linalg.LinAlgError:
-            return None
+        forces = np.linalg.solve(columns[:, held], free[held] - bounds)
         d = free - forces @ columns
         d[held] = bounds
         released = held[forces * side[held] < 0]

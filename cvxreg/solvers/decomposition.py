@@ -8,15 +8,14 @@ rows that are still active are recomputed in float64 when that rounding would be
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from cvxreg.arithmetic import EPS
 from cvxreg.kernels.gram import ALL, Gram
-from cvxreg.linalg import cholesky
 from cvxreg.models.base import Point
 from cvxreg.models.tube import Tube
 from cvxreg.progress import announce
@@ -25,17 +24,10 @@ from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.interior_point import by_rows, multipliers
 from cvxreg.solvers.smo import smo, survey
 
-BLOCK = int(os.environ.get("BLOCK", 512))
-INNER = float(os.environ.get("INNER", 0.1))
-DEPTH = float(os.environ.get("DEPTH", 0.5))
-FALL = float(os.environ.get("FALL", 30))
-KEEP = float(os.environ.get("KEEP", 0.5))
-PAT = float(os.environ.get("PAT", 1))
-STEPS = float(os.environ.get("STEPS", 10))
-KAP = float(os.environ.get("KAP", 2))
-STATS = {}
+BLOCK = 512  # rows for SMO: their float32 kernel matrix stays in the second-level cache
 _NEWTON_ROWS = 7000  # the most that are factored at once: 0.4 GB
-_INTERIOR_ROWS = 2000  # the most for the last resort
+_INTERIOR_ROWS = 4000  # the most for the last resort
+_PATIENCE = 40  # Newton's steps and dead ends before the search gives up
 
 
 @dataclass
@@ -47,24 +39,29 @@ class Rows:
     C: np.ndarray
     g: np.ndarray
     gram: Gram  # that keeps g up to date
-    blur: float = 0.0  # the error that rounding has left in g
+    blur: float = 0.0  # about the error that rounding has left in g
+    checked: bool = False  # the rows near the tube's edge have been recomputed since the last rough step
 
     def take(self, chosen: np.ndarray) -> Rows:
-        return replace(self, index=self.index[chosen], a=self.a[chosen], C=self.C[chosen], g=self.g[chosen])
+        return Rows(self.index[chosen], self.a[chosen], self.C[chosen], self.g[chosen], self.gram, self.blur)
 
 
 class Search:
     """Effort is counted in kernel entries, never in seconds, so that the same input takes the same path."""
 
     def __init__(self, judge: Judge, tube: Tube, gram: Gram) -> None:
-        self.judge, self.tube, self.exact, self.epsilon = judge, tube, gram, tube.epsilon
+        self.judge, self.exact, self.epsilon, self.unit = judge, gram, tube.epsilon, tube.y_unit
         self.y, self.a = tube.data.y - tube.data.y_mean, np.zeros(len(tube.C))
         # Digits are nearly free on a small problem, and users expect them.
         self.tol = min(judge.settings.tol, 1e-11) if len(self.y) <= BLOCK else 0.85 * judge.settings.tol
         self.b, self.dual = 0.0, 0.0  # dual: the objective so far, which a gap is relative to
         self.violation, self.gap, self.free = math.inf, math.inf, 0
-        self.effort, self.pace, self.milestone = 0.0, 0.0, (0.0, math.inf)
-        self.damping, self.setbacks, self.stalls = math.inf, 0, 0
+        self.effort, self.unsettled = 0.0, 0.0  # in all, and until the free rows settled
+        self.damping, self.setbacks, self.stalls = math.inf, 0.0, 0
+
+    @cached_property
+    def luck(self) -> np.ndarray:
+        return np.random.default_rng(0).uniform(size=2 * len(self.y)) ** 4
 
     def look(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Each row's gain from raising and from lowering its a. Updates b, the gap and the violation."""
@@ -83,152 +80,146 @@ class Search:
 
         False if stuck.
         """
-        last, unit = np.empty(0, int), self.tube.y_unit
+        last = np.empty(0, int)
         while True:
             rise, fall = self.look(rows)
-            goal = share * self.tol * self.dual
-            met = self.gap <= goal and self.violation <= unit * math.sqrt(self.tol) / 2
-            noise = 5 * rows.blur + 8 * EPS * unit
+            goal, noise = share * self.tol * self.dual, 5 * rows.blur + 8 * EPS * self.unit
+            met = self.gap <= goal and self.violation <= self.unit * math.sqrt(self.tol) / 2
+            spent = met or self.violation <= noise  # nothing more can be seen in this g
             blurred = rows.gram is not self.exact and (
-                self.violation <= noise or rows.blur * self.free * rows.C[0] > goal / 2
+                self.violation <= noise or rows.blur * self.free * rows.C.mean() > goal / 2
             )
-            if self.violation <= floor or ((met or self.violation <= noise) and not blurred):
+            if self.violation <= floor or (spent and not blurred) or (met and rows.checked):
                 return True
-            if self.stalls > 30 or not self.judge.proceed():
+            if self.stalls > _PATIENCE or not self.judge.proceed():
                 return False
             announce(f"native: gap {self.gap / (self.dual + self.gap):.0e} on {len(rows.a):,} active rows")
+
             closeness = np.maximum(rise, fall)
-            near = np.flatnonzero(closeness > -max(DEPTH * self.violation, noise))
-            if len(rows.a) > BLOCK and len(near) < 0.6 * len(rows.a):
-                part = rows.take(near)
-                going = self.descend(part, 0.0 if met else max(floor, self.violation / FALL), share / 1.2)
+            near = closeness > -max(self.violation / 2, noise)
+            if len(rows.a) > BLOCK and np.count_nonzero(near) < 0.6 * len(near):
+                part = rows.take(near := np.flatnonzero(near))
+                going = self.descend(part, 0.0 if spent else max(floor, self.violation / 10), share / 1.1)
                 self.merge(rows, near, part, current=True)
+                self.stalls += rows.checked
                 if not going:
                     return False
-                if part.gram is not rows.gram:
-                    self.look(rows)
-                    if self.gap <= goal and self.violation <= unit * math.sqrt(self.tol) / 2:
-                        rows.gram = self.exact if rows.index is not self.everything else rows.gram
-                        return True
-                    self.stalls += 1
                 continue
 
-            moving = np.flatnonzero((closeness > 0) | ((rows.a != 0) & (np.abs(rows.a) < rows.C)))
-            newton = self.newton_pays(len(moving), goal)
-            if blurred and (met or newton or self.violation <= noise):
+            moving = (closeness > 0) | ((rows.a != 0) & (np.abs(rows.a) < rows.C))
+            count = int(np.count_nonzero(moving))
+            newton = self.newton_pays(count, goal)
+            if blurred and (spent or newton):
                 self.refresh(rows)
                 floor = 0.0
-                continue
-            if newton and len(moving) > _NEWTON_ROWS:
-                moving = moving[np.argpartition(-closeness[moving], _NEWTON_ROWS)[:_NEWTON_ROWS]]
-            if newton and (part := self.newton(rows.take(moving), rise[moving] > 0)):
-                self.merge(rows, moving, part, current=False)
-                continue
-            whole = len(rows.a) <= BLOCK
-            last = np.arange(len(rows.a)) if whole else _worst(rows, rise, fall, last)
-            part = self.smo(rows.take(last), max(self.violation * (1e-3 if whole else INNER), floor / 1.2))
-            self.stalls += 10 * np.array_equal(part.a, rows.a[last])
-            self.merge(rows, last, part, current=False)
+            elif not (newton and self.newton(rows, np.flatnonzero(moving), rise, closeness)):
+                last = self.choose(rows, rise, fall, last, scatter=count > 3 * self.free + BLOCK)
+                self.smo(
+                    rows, last, max(self.violation * (0.1 if len(rows.a) > BLOCK else 1e-3), floor / 1.2)
+                )
 
-    def newton_pays(self, m: int, goal: float) -> bool:
-        """Whether some four of Newton's steps on m rows cost less than SMO will at its recent pace."""
-        effort, gap = self.milestone
-        if self.gap < gap / 3:
-            self.pace = max(
-                self.pace * (self.damping < math.inf),
-                (self.effort - effort) / math.log(gap / max(self.gap, 1e-3 * gap, 1e-300))
-                if gap < math.inf
-                else 0,
-            )
-            self.milestone = self.effort, self.gap
-        pace = max(self.pace, self.effort - self.milestone[0])
-        ahead = pace * min(math.log(max(self.gap / (goal + 1e-300), 2.0)), 12)
-        rounds, m = 4 * max(1, m / _NEWTON_ROWS) ** 3, min(m, _NEWTON_ROWS)
-        ready = m < 2 * self.free + 50
-        return m > 1 and ready and ahead > PAT * 2**self.setbacks * rounds * (0.02 * m**3 + 15 * m**2 + 4e5)
+    def choose(
+        self, rows: Rows, rise: np.ndarray, fall: np.ndarray, last: np.ndarray, scatter: bool
+    ) -> np.ndarray:
+        """The worst rows on each side, and some free rows of the last block, which stop SMO zigzagging."""
+        if len(rows.a) <= BLOCK:
+            return np.arange(len(rows.a))
+        if scatter:  # early on the worst rows lie together, and moving a few of them settles all
+            luck = self.luck[self.judge.steps * 7919 % len(self.y) :][: len(rise)]
+            rise, fall = np.minimum(rise, rise * luck), np.minimum(fall, fall * luck)
+        size = np.abs(rows.a[last])
+        kept = last[(size > 0) & (size < rows.C[last])][: BLOCK // 3]
+        rise[kept] = fall[kept] = -np.inf
+        count = (BLOCK - len(kept)) // 2
+        up = np.argpartition(rise, -count)[-count:]
+        fall[up] = -np.inf
+        return np.concatenate([up, np.argpartition(fall, -count)[-count:], kept])
 
-    def newton(self, rows: Rows, rising: np.ndarray) -> Rows | None:
-        """Each row moves within the half of its box that it is in, or wants to enter."""
-        side = np.where(rows.a != 0, np.sign(rows.a), np.where(rising, 1.0, -1.0))
-        floor, ceiling = np.minimum(side * rows.C, 0), np.maximum(side * rows.C, 0)
-        q = rows.g - self.b - side * self.epsilon
-        # Damped so that a step along a flat direction is about the size of the multipliers.
-        wanted = KAP * 4**self.setbacks * np.sqrt(q @ q / len(q)) / (np.abs(rows.a).max() or rows.C.max())
-        self.damping = min(self.damping / 2, wanted) if not self.setbacks else wanted
-
-        def fill(jitter: float) -> np.ndarray:
-            K = self.exact.block(rows.index)
-            K.flat[:: len(K) + 1] += self.damping + (jitter + 4 * EPS) * self.exact.largest
-            return K
-
-        STATS.setdefault("newton", []).append(len(q))
-        L, low, high = cholesky(fill), floor - rows.a, ceiling - rows.a
-        d = bounded_step(L, q, low, high)
-        if d is None or not q @ d > 0 or abs(d.sum()) > 1e-6 * np.abs(d).sum():
-            self.setbacks += 1
-            STATS["newton"][-1] *= -1
-            return None
-        self.stalls += len(q) < _NEWTON_ROWS
-        self.setbacks = max(self.setbacks - 0.5, 0)
-        rows.a = np.where(d == high, ceiling, np.where(d == low, floor, rows.a + d))
-        return rows
-
-    def smo(self, rows: Rows, enough: float) -> Rows:
-        """On these rows alone, until their violation is under `enough`."""
-        K = rows.gram.block(rows.index)
+    def smo(self, rows: Rows, chosen: np.ndarray, enough: float) -> None:
+        """On the chosen rows alone, until their violation is under `enough`."""
+        part = rows.take(chosen)
+        K = rows.gram.block(part.index)
         # Powers of two bring K and the violation near 1, and leave the bounds exact.
         size = 2.0 ** round(math.log2(rows.gram.largest or 1.0))
         scale = 2.0 ** round(math.log2(size / self.violation))
         if size != 1:
             K /= size
-        unit, a, work = size / scale, rows.a * scale, np.empty((4, max(len(K), 3)), K.dtype)
-        g, steps = (rows.g - self.b) / unit, int(STEPS * max(len(K), 100))
-        taken = smo(K, g, a, rows.C * scale, self.epsilon / unit, enough / unit, steps, work)
-        rows.a = a / scale
+        unit, a, work = size / scale, part.a * scale, np.empty((4, max(len(K), 3)), K.dtype)
+        g, steps = (part.g - self.b) / unit, 10 * max(len(K), 100)
+        taken = smo(K, g, a, part.C * scale, self.epsilon / unit, enough / unit, steps, work)
+        part.a = a / scale
         self.effort += (len(K) * (len(K) + 2 * taken) + 200 * taken) * K.itemsize / 4 + 3e5
-        STATS["smo"] = STATS.get("smo", 0) + taken
-        STATS["blocks"] = STATS.get("blocks", 0) + 1
-        return rows
+        self.stalls += 10 * np.array_equal(part.a, rows.a[chosen])
+        self.merge(rows, chosen, part, current=False)
+
+    def newton_pays(self, m: int, goal: float) -> bool:
+        """Whether some four of Newton's steps on m rows cost less than SMO would.
+
+        Once the free rows have settled, SMO needs about as much effort for each digit as it has spent since.
+        """
+        steps, factored = 4 * max(1, m / _NEWTON_ROWS) ** 3, min(m, _NEWTON_ROWS)
+        cost = steps * (0.012 * factored**3 + 12 * factored**2 + 3e5) * 2**self.setbacks
+        if m > 1.35 * self.free + 50 and self.effort < 30 * cost:
+            self.unsettled = self.effort
+            return False
+        digits = min(math.log10(max(self.gap / (goal + 1e-300), 1.0)), 6)
+        begun = self.damping < math.inf and not self.setbacks
+        return m > 1 and (begun or (self.effort - self.unsettled) * digits > cost)
+
+    def newton(self, rows: Rows, chosen: np.ndarray, rise: np.ndarray, closeness: np.ndarray) -> bool:
+        """Each chosen row moves within the half of its box that it is in, or wants to enter."""
+        if len(chosen) > _NEWTON_ROWS:
+            chosen = chosen[np.argpartition(-closeness[chosen], _NEWTON_ROWS)[:_NEWTON_ROWS]]
+        else:
+            self.stalls += 1
+        part = rows.take(chosen)
+        side = np.where(part.a != 0, np.sign(part.a), np.where(rise[chosen] > 0, 1.0, -1.0))
+        floor, ceiling = np.minimum(side * part.C, 0), np.maximum(side * part.C, 0)
+        q, low, high = part.g - self.b - side * self.epsilon, floor - part.a, ceiling - part.a
+        # Damped so that a step along a flat direction is about the size of the multipliers.
+        wanted = 2 * 4**self.setbacks * np.sqrt(q @ q / len(q)) / (np.abs(part.a).max() or part.C.max())
+        self.damping = wanted if self.setbacks else min(self.damping / 2, wanted)
+
+        def fill(jitter: float) -> np.ndarray:
+            K = self.exact.block(part.index)
+            K.flat[:: len(K) + 1] += (
+                self.damping + self.exact.deficit + (jitter + 4 * EPS) * self.exact.largest
+            )
+            return K
+
+        d = bounded_step(fill, q, low, high)
+        if d is None or not q @ d > 0 or abs(d.sum()) > 1e-6 * np.abs(d).sum():
+            self.setbacks += 1
+            return False
+        self.setbacks = max(self.setbacks - 0.5, 0)
+        part.a = np.where(d == high, ceiling, np.where(d == low, floor, part.a + d))
+        self.merge(rows, chosen, part, current=False)
+        return True
 
     def merge(self, rows: Rows, chosen: np.ndarray, part: Rows, current: bool) -> None:
         """Take over a part's multipliers and bring g up to date. `current`: the part's own g already is."""
         moved = np.flatnonzero(part.a != rows.a[chosen])
         where, change = chosen[moved], part.a[moved] - rows.a[chosen[moved]]
         stale = np.delete(np.arange(len(rows.a)), chosen) if current else ALL
-        before = rows.g[where]
+        before, rough = rows.g[where], rows.gram is not self.exact
         if len(moved):
             index = ALL if stale is ALL and len(rows.a) == len(self.a) else rows.index[stale]
-            rows.g[stale] -= (update := rows.gram.product(index, rows.index[where], change))
-            rough = rows.gram is not self.exact
-            rows.blur = math.hypot(
-                rows.blur, np.linalg.norm(change) * rows.gram.largest * (1.5e-8 if rough else EPS / 4)
-            )
-            self.effort += len(update) * len(moved) * (0.6 if rough else 1.5) * (not current)
-            STATS["entries"] = STATS.get("entries", 0) + len(update) * len(moved) / 1e6
+            rows.g[stale] -= rows.gram.product(index, rows.index[where], change)
+            error = np.linalg.norm(change) * rows.gram.largest * (1.5e-8 if rough else EPS / 4)
+            rows.blur = math.hypot(rows.blur, error)
+        rows.checked = rough and (part.checked or part.gram is self.exact)
         if current:
-            rows.g[chosen] = part.g
-            rows.blur = max(rows.blur, part.blur)
+            rows.g[chosen], rows.blur = part.g, max(rows.blur, part.blur)
         else:
             spent = np.abs(part.a[moved]).sum() - np.abs(rows.a[where]).sum()
             self.dual += change @ (before + rows.g[where]) / 2 - self.epsilon * spent
+            self.effort += len(rows.a) * len(moved) * (0.6 if rough else 1.5)
         rows.a[chosen] = self.a[part.index] = part.a
 
     def refresh(self, rows: Rows) -> None:
         support = np.flatnonzero(self.a)
         rows.g = self.y[rows.index] - self.exact.product(rows.index, support, self.a[support])
         rows.gram, rows.blur = self.exact, 0.0
-        STATS.setdefault("refresh", []).append(len(rows.a))
-
-
-def _worst(rows: Rows, rise: np.ndarray, fall: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """The worst rows on each side, and the last block's free rows, which keep SMO from zigzagging."""
-    size = np.abs(rows.a[last])
-    kept = last[(size > 0) & (size < rows.C[last])][: int(BLOCK * KEEP)]
-    rise[kept] = fall[kept] = -np.inf
-    count = (BLOCK - len(kept)) // 2
-    up = np.argpartition(rise, -count)[-count:]
-    fall[up] = -np.inf
-    return np.concatenate([up, np.argpartition(fall, -count)[-count:], kept])
 
 
 def _warm_start(judge: Judge, tube: Tube) -> np.ndarray | None:
@@ -248,14 +239,12 @@ def decompose(
     """`complete` turns the multipliers into a point."""
     n, search = len(tube.C), Search(judge, tube, gram)
     rows = Rows(np.arange(n), np.zeros(n), tube.C, search.y.copy(), gram.rough() if n > BLOCK else gram)
-    search.everything = rows.index
     if (start := _warm_start(judge, tube)) is not None:
         search.merge(rows, rows.index, replace(rows, a=start), current=False)
     for attempt in range(5):
         if (not search.descend(rows) or attempt == 2) and n <= _INTERIOR_ROWS and not judge.exhausted:
             # It takes the same few steps however ill-conditioned K is.
             search.a = by_rows(gram.block(), search.y, tube.C, search.epsilon, tube.y_unit, judge.proceed)[1]
-            STATS["ipm"] = 1
         solve = judge.propose(complete(search.a))
         if solve.ok or judge.exhausted or solve.answer is None or solve.answer.residuals is None:
             return

@@ -10,10 +10,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
-from cvxreg.arithmetic import Matrix, frozen
+from cvxreg.arithmetic import Matrix, frozen, summed
 from cvxreg.kernels.functions import Polynomial, inner_products
 from cvxreg.kernels.gram import ComputedGram
 from cvxreg.linalg import cholesky_solve, gram
@@ -34,12 +33,9 @@ from cvxreg.solvers.interior_point import (
 from cvxreg.threads import over_slices, rows_per_slice
 
 _FACTORED = 3000  # the largest Newton system, in rows or in features
-_summed = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "ninf", "nsz"}
-)
 
 
-@_summed
+@summed
 def _smoothed(
     r: Any, change: Any, length: float, C: Any, epsilon: float, width: float, a: Any
 ) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from cvxreg.arithmetic import compiled, inlined
+from cvxreg.arithmetic import inlined, summed
 
 MOST_ROWS = 4096
 _FAR = 1e30  # stands for a direction that the box forbids
@@ -84,7 +84,7 @@ def smo(K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: in
     return steps
 
 
-@compiled
+@summed
 def survey(
     g: Any, a: Any, C: Any, epsilon: float, b: float, rise: Any, fall: Any
 ) -> tuple[float, float, int]:
@@ -98,7 +98,7 @@ def survey(
         r = g[k] - b
         rise[k], fall[k] = r + up, -(r + down)
         gap += C[k] * max(abs(r) - epsilon, 0.0) + epsilon * abs(a[k]) - a[k] * r
-        if up == down:
-            edge += g[k] + up
-            free += a[k] != 0 or epsilon == 0
+        on_edge = (up == down) & ((a[k] != 0) | (epsilon == 0))
+        edge += g[k] + up if on_edge else 0.0
+        free += on_edge
     return gap, edge / max(free, 1), free

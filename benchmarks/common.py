@@ -22,7 +22,7 @@ def timed(work, repeats=5, budget=2.0):
     """The best of up to `repeats` runs, fewer once `budget` seconds are spent; and the last result."""
     times = []
     while len(times) < repeats and sum(times) < budget:
-        time.sleep(0.15 * (not times or times[0] > 0.02))  # lets the last run's spinning threads go idle
+        time.sleep(0.15 * (not times or min(times) > 0.02))  # lets the last run's spinning threads go idle
         started = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - started)

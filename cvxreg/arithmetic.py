@@ -1,7 +1,7 @@
 """Products in twice the working precision, the same on every platform.
 
-A number is a pair (hi, lo) of floats whose exact sum it is. `two_sum` and `two_product` are the error-free
-transformations of Knuth and of Ogita, Rump and Oishi.
+A number is a pair (hi, lo) of floats whose exact sum it is. The error-free transformations are those of
+Knuth and of Ogita, Rump and Oishi.
 """
 
 from typing import Any
@@ -21,9 +21,11 @@ Pair = tuple[float, float]
 Matrix = Any  # a C-ordered float64 array, or CSR
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
-# For searches alone: their sums may be reordered, so that they vectorise.
-summed = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nnan", "ninf", "nsz"})
-inlined = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+# Sums in these may be reordered, so that they vectorise; what they inline keeps its own strict order.
+summed = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
+inlined = njit(
+    fastmath=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
+)
 
 
 _compiling = event.TimingListener()
@@ -75,28 +77,44 @@ def add(a: Pair, b: float) -> Pair:
     return two_sum(hi, error + a[1])
 
 
-@compiled
+@inlined
+def _extract(x: float, w: float, pivot: float) -> Pair:
+    """x·w as a multiple of the pivot's last place, and the rest.
+
+    The first parts add exactly, in any order.
+    """
+    coarse = fma(x, w, pivot) - pivot
+    return coarse, fma(x, w, -coarse)
+
+
+@inlined
+def _store(out: Any, i: int, y: float, b: float, coarse: float, fine: float, size: float, terms: int) -> None:
+    out[0, i], out[1, i] = add(add(two_sum(y, -b), -coarse), -fine)
+    out[2, i] = 2 * ((terms + 2) * EPS) ** 2 * (size + abs(y - b))
+
+
+@summed
 def _dense_residuals(X: Any, w: Any, y: Any, b: float, out: Any, start: int) -> None:
     for i in range(X.shape[0]):
-        hi, lo = two_sum(y[i], -b)
-        size = abs(hi)
+        size, coarse, fine = 0.0, 0.0, 0.0
         for j in range(X.shape[1]):
-            hi, lo = add_product(hi, lo, -X[i, j], w[j])
             size += abs(X[i, j] * w[j])
-        out[0, start + i], out[1, start + i] = two_sum(hi, lo)
-        out[2, start + i] = size * ((X.shape[1] + 2) * EPS) ** 2
+        for j in range(X.shape[1]):
+            first, second = _extract(X[i, j], w[j], 4 * size)
+            coarse, fine = coarse + first, fine + second
+        _store(out, start + i, y[i], b, coarse, fine, size, X.shape[1])
 
 
 @compiled
 def _sparse_residuals(values: Any, columns: Any, starts: Any, w: Any, y: Any, b: float, out: Any) -> None:
     for i in range(len(y)):
-        hi, lo = two_sum(y[i], -b)
-        size = abs(hi)
+        size, coarse, fine = 0.0, 0.0, 0.0
         for k in range(starts[i], starts[i + 1]):
-            hi, lo = add_product(hi, lo, -values[k], w[columns[k]])
             size += abs(values[k] * w[columns[k]])
-        out[0, i], out[1, i] = two_sum(hi, lo)
-        out[2, i] = size * ((starts[i + 1] - starts[i] + 2) * EPS) ** 2
+        for k in range(starts[i], starts[i + 1]):
+            first, second = _extract(values[k], w[columns[k]], 4 * size)
+            coarse, fine = coarse + first, fine + second
+        _store(out, i, y[i], b, coarse, fine, size, starts[i + 1] - starts[i])
 
 
 def residuals(X: Matrix, w: np.ndarray, y: np.ndarray, b: float) -> np.ndarray:

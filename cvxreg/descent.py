@@ -5,7 +5,7 @@ from typing import Any
 
 from cvxreg.data.dataset import dataset
 from cvxreg.models import Ridge
-from cvxreg.solvers.classical import Descent, descend
+from cvxreg.solvers.gradient_descent import Descent, descend
 
 
 def gradient_descent(

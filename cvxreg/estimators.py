@@ -81,9 +81,7 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
         """Fit and certify. An unproven answer gives a ConvergenceWarning or a NotCertifiedError."""
         model, settings = self.specification()
         instance = model.bind(self._dataset(X, y, sample_weight))
-        start = None
-        if self.warm_start and (last := getattr(self, "_answer", None)):
-            start = {"a": last.multipliers, "w": last.predictor.coef, "b": last.predictor.intercept}
+        start = self._answer.start() if self.warm_start and hasattr(self, "_answer") else None
         with (
             listening(occasionally(lambda line: print(line, file=sys.stderr)))
             if self.verbose

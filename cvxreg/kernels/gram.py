@@ -21,7 +21,6 @@ ALL = slice(None)
 
 
 class Gram(ABC):
-    diagonal: np.ndarray
     largest: float  # no entry is larger in magnitude
     deficit = 0.0  # how far the centred matrix's eigenvalues reach below zero
 
@@ -52,8 +51,7 @@ class ComputedGram(Gram):
     def __init__(self, kernel: Formula, X: Matrix, centre: np.ndarray) -> None:
         self.kernel, self.X, self.centre = kernel, X, centre
         with np.errstate(over="ignore"):
-            self.diagonal = kernel.diagonal(X)
-        self.largest = float(np.abs(self.diagonal).max())
+            self.largest = float(np.abs(kernel.diagonal(X)).max())
         if not self.largest < 1e200:
             raise InputError("The kernel overflows on this data. Standardise X, or lower gamma or degree.")
 
@@ -68,7 +66,7 @@ class ComputedGram(Gram):
         return self.kernel.product(self._rows(rows), self._rows(columns), a)
 
     def evaluate(self, a: np.ndarray, precise: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        support = np.flatnonzero(a)
+        support = np.flatnonzero(a != 0)
         if len(support) == 0:
             out = np.zeros((len(a), 3))
         elif precise and not sparse.issparse(self.X) and len(a) * len(support) <= _PRECISE_ENTRIES:
@@ -77,7 +75,16 @@ class ComputedGram(Gram):
             out = self.kernel.bounded_product(self.X, self._rows(support), a[support])
         return out[:, 0], out[:, 1], out[:, 2]
 
+    @cached_property
+    def whole(self) -> Gram:
+        """Stored, for a search on few rows."""
+        return StoredGram(self.block())
+
     def rough(self) -> Gram:
+        return self._rough
+
+    @cached_property
+    def _rough(self) -> Gram:
         single = self.kernel.single(self.X, self.centre)
         return self if single is None else ComputedGram(self.kernel, single, self.centre)
 
@@ -130,20 +137,13 @@ def deficit(K: np.ndarray) -> float:
 
 
 class StoredGram(Gram):
-    """A matrix whose entries are taken as exact, and which has passed the test."""
+    """A matrix whose entries are taken as exact."""
 
     def __init__(self, K: np.ndarray) -> None:
-        lopsided = np.abs(K - K.T).max()
-        self.largest = float(max(K.max(), -K.min()))
-        if lopsided > 1e-5 * self.largest:
-            raise InputError(f"The kernel matrix is not symmetric: K and Kᵀ differ by up to {lopsided:.3g}.")
-        self.K, self.diagonal = K, K.diagonal().copy()
-        self.deficit = deficit(K)
-        if lopsided > 64 * EPS * self.largest:
-            self.deficit += lopsided * np.sqrt(len(K))
+        self.K, self.largest = K, float(max(K.max(), -K.min()))
 
     def block(self, rows: Any = ALL) -> np.ndarray:
-        return self.K.copy() if rows is ALL else self.K[np.ix_(rows, rows)]
+        return self.K.copy() if rows is ALL else self.K.take(rows[:, None] * len(self.K) + rows)
 
     def product(self, rows: Any, columns: np.ndarray, a: np.ndarray) -> np.ndarray:
         return (a @ self.K[columns])[rows]
@@ -154,10 +154,19 @@ class StoredGram(Gram):
 
     @cached_property
     def _definite(self) -> bool:
-        return _factors(self.block(), 8 * EPS * np.abs(self.diagonal).sum())
+        return _factors(self.block(), 8 * EPS * np.abs(self.K.diagonal()).sum())
 
     def convex(self) -> np.ndarray:
         return self.block() if self._definite else centred(self.K)
+
+
+def tested(K: np.ndarray) -> StoredGram:
+    """K, once it is shown to be symmetric and positive semidefinite when centred."""
+    gram, lopsided = StoredGram(K), np.abs(K - K.T).max()
+    if lopsided > 1e-5 * gram.largest:
+        raise InputError(f"The kernel matrix is not symmetric: K and Kᵀ differ by up to {lopsided:.3g}.")
+    gram.deficit = deficit(K) + (lopsided * np.sqrt(len(K)) if lopsided > 64 * EPS * gram.largest else 0.0)
+    return gram
 
 
 class TestedGram(ComputedGram):
@@ -165,7 +174,7 @@ class TestedGram(ComputedGram):
 
     def __init__(self, kernel: Formula, X: Matrix, centre: np.ndarray) -> None:
         super().__init__(kernel, X, centre)
-        self._stored = StoredGram(self.block())
+        self._stored = tested(self.block())
         self.deficit, self.largest = self._stored.deficit, self._stored.largest
 
     def convex(self) -> np.ndarray:

@@ -97,6 +97,11 @@ class Answer:
     residuals: np.ndarray | None = None  # of the training rows, where the certificate computed them
     multipliers: np.ndarray | None = None  # α − α* for every training row
 
+    def start(self) -> Point:
+        """What a later solve can start from."""
+        parts = {"a": self.multipliers, "w": self.predictor.coef, "b": self.predictor.intercept}
+        return {name: part for name, part in parts.items() if part is not None}
+
     @property
     def shortfall(self) -> float:
         """At most 1 for a certified answer; lower is better."""

@@ -11,9 +11,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from cvxreg.arithmetic import EPS, SUM_ERROR, correlations, residuals
+from cvxreg.arithmetic import EPS, SUM_ERROR, compiled, correlations, residuals
 from cvxreg.data.dataset import Dataset
 from cvxreg.limits import require_memory
 from cvxreg.linalg import gram
@@ -30,6 +29,21 @@ class Evaluation:
     loss_error: np.ndarray
     pull: np.ndarray  # Zᵀ(s·r), which is minus the gradient
     pull_error: np.ndarray
+
+
+@compiled
+def _sparse_gram(values: Any, columns: Any, starts: Any, s: Any, one: float, y: Any, G: Any) -> None:
+    """The upper triangle of the Gram matrix of √S[X, one, y], for rows whose columns are in order."""
+    for i in range(len(y)):
+        for k in range(starts[i], starts[i + 1]):
+            row, weighted = G[columns[k]], s[i] * values[k]
+            for m in range(k, starts[i + 1]):
+                row[columns[m]] += weighted * values[m]
+            row[-2] += weighted * one
+            row[-1] += weighted * y[i]
+        G[-2, -2] += s[i] * one
+        G[-2, -1] += s[i] * one * y[i]
+        G[-1, -1] += s[i] * y[i] * y[i]
 
 
 class Moments:
@@ -70,9 +84,11 @@ class Moments:
             48 * p**2, f"The Gram matrix of {p:,} features", "Use ridge, which needs none, or fewer features."
         )
         if data.is_sparse:
-            last = np.column_stack([np.full(self.n, float(self.intercept)), data.y - self.level])
-            A = sparse.diags_array(np.sqrt(data.weights)) @ sparse.hstack([data.X, last], format="csr")
-            G = (A.T @ A).toarray()
+            G, X = np.zeros((p + 2, p + 2)), data.X
+            _sparse_gram(
+                X.data, X.indices, X.indptr, data.weights, float(self.intercept), data.y - self.level, G
+            )
+            G += np.triu(G, 1).T
             shift = np.append(self.centre, [0, 0])
             sizes = np.sqrt(G.diagonal()) + np.abs(shift) * np.sqrt(G[p, p])
             G -= np.outer(shift, G[p])

@@ -54,6 +54,10 @@ class NuTube(Tube):
         super().__init__(model, data, epsilon=0.0)
         self.nu, self.price = model.nu, model.nu * self.C.sum()
 
+    def at(self, epsilon: float) -> svr.EpsilonTube:
+        """The ε-SVR that this problem is once its ε is fixed."""
+        return svr.EpsilonTube(self.model, self.data, epsilon, self.space)
+
     def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
         return {"nu": self.nu, "price": self.price / A}
 

@@ -15,7 +15,7 @@ from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError
 from cvxreg.kernels.functions import RBF, Custom, Kernel, Polynomial, Precomputed
-from cvxreg.kernels.gram import ComputedGram, Gram, StoredGram, TestedGram, centred, factor, require_testable
+from cvxreg.kernels.gram import ComputedGram, Gram, TestedGram, centred, factor, require_testable, tested
 from cvxreg.limits import require_memory
 from cvxreg.models.base import Plan, Point, Predictor
 from cvxreg.models.units import Lifted, scaled_columns, weighted_norm
@@ -135,7 +135,7 @@ class LinearSpace(Space):
         w = point["w"]
         r, tail, error = residuals(self.data.X, w, self.data.y, b)
         norm = float((w * w).sum())
-        return Fitted(r, np.abs(tail) + error, norm, SUM_ERROR * norm)
+        return Fitted(r.copy(), np.abs(tail) + error, norm, SUM_ERROR * norm)
 
     def reevaluate(self, point: Point, a: np.ndarray, b: float, fitted: Fitted) -> Fitted:
         return fitted
@@ -172,7 +172,7 @@ class LinearSpace(Space):
         return [_stationarity("w = Xᵀ(α − α*)", point["w"], image, self.norms, point, scale)]
 
     def predictor(self, point: Point, a: np.ndarray, b: float) -> Predictor:
-        support = np.flatnonzero(a)
+        support = np.flatnonzero(a != 0)
         return Predictor(b, point["w"], self.data.rows[support], a[support])
 
 
@@ -267,7 +267,7 @@ class KernelSpace(Space):
         return [_stationarity("w = Lᵀ(α − α*)", point["w"], L.T @ a, np.linalg.norm(L, axis=0), point, scale)]
 
     def predictor(self, point: Point, a: np.ndarray, b: float) -> Predictor:
-        support = np.flatnonzero(a)
+        support = np.flatnonzero(a != 0)
         rows = self.data.rows[support]
         anchors = rows if isinstance(self.kernel, Precomputed) else self.data.X[support]
         return Predictor(b, None, rows, a[support], self.kernel, anchors)
@@ -282,10 +282,10 @@ def space(data: Dataset, kernel: Any, gamma: Any, degree: int, coef0: float) -> 
         if p != data.given:
             raise InputError(f"A precomputed kernel matrix must be square, but X is {data.given} by {p}.")
         require_testable(n)
-        return KernelSpace(data, Precomputed(), StoredGram(Precomputed().block(data.X, data.rows)))
+        return KernelSpace(data, Precomputed(), tested(Precomputed().block(data.X, data.rows)))
     if callable(kernel):
         require_testable(n)
-        return KernelSpace(data, Custom(kernel), StoredGram(Custom(kernel).block(data.X, data.X)))
+        return KernelSpace(data, Custom(kernel), tested(Custom(kernel).block(data.X, data.X)))
     if gamma == "scale":
         variance = (data.spread**2).mean() + data.centre.var()  # of all the entries of X, as in scikit-learn
         gamma = 1 / (p * variance) if variance > (1e-15 * np.abs(data.centre).max()) ** 2 else 1.0

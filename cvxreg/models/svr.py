@@ -49,46 +49,45 @@ def dual(X: Any, y: Any, C: Any, epsilon: float, *, squared_norm: Any = None) ->
     }
 
 
-def conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
-    epsilon, C, Y, rows = point["epsilon"], tube.C, sizes.residual, tube.data.rows
-    found = []
-    for star, mark, signed, sign in (("", "", r, "−"), ("_star", "*", -r, "+")):
-        alpha = point["alpha" + star]
-        xi = point["xi" + star] if "xi" + star in point else np.maximum(signed - epsilon, 0)
-        beta = point["beta" + star] if "beta" + star in point else C - alpha
-        room, A = epsilon + xi - signed, np.maximum(np.minimum(sizes.multiplier, C), alpha)
+def _row_conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes, part: slice) -> list[Condition]:
+    epsilon, C, Y, rows = point["epsilon"], tube.C[part], sizes.residual[part], tube.data.rows[part]
+    typical, found = np.minimum(sizes.multiplier, C), []
+    for star, m, signed, text, sign in (("", "", r[part], "r", "−"), ("_star", "*", -r[part], "−r", "+")):
+        alpha = point["alpha" + star][part]
+        xi = point["xi" + star][part] if "xi" + star in point else np.maximum(signed - epsilon, 0)
+        beta = point["beta" + star][part] if "beta" + star in point else C - alpha
+        room, A = xi - (signed - epsilon), np.maximum(typical, alpha)
         table = (
-            ("primal feasibility: tube", "{r} ≤ ε + ξ{m}", -room, Y),
-            ("primal feasibility: xi", "ξ{m} ≥ 0", -xi, Y),
-            ("dual feasibility: alpha", "α{m} ≥ 0", -alpha, A),
-            ("dual feasibility: beta", "β{m} ≥ 0", -beta, C),
-            ("stationarity: xi", "α{m} + β{m} = C", np.abs(alpha + beta - C), C),
-            ("complementary slackness: alpha", "α{m}(ε + ξ{m} {s} r) = 0", np.abs(alpha * room), A * Y),
-            ("complementary slackness: beta", "β{m}ξ{m} = 0", np.abs(beta * xi), C * Y),
+            ("primal feasibility: tube", f"{text} ≤ ε + ξ{m}", -room, Y),
+            ("primal feasibility: xi", f"ξ{m} ≥ 0", -xi, Y),
+            ("dual feasibility: alpha", f"α{m} ≥ 0", -alpha, A),
+            ("dual feasibility: beta", f"β{m} ≥ 0", -beta, C),
+            ("stationarity: xi", f"α{m} + β{m} = C", np.abs(C - alpha - beta), C),
+            ("complementary slackness: alpha", f"α{m}(ε + ξ{m} {sign} r) = 0", np.abs(alpha * room), A * Y),
+            ("complementary slackness: beta", f"β{m}ξ{m} = 0", np.abs(beta * xi), C * Y),
         )
         found += [
-            Condition.measure(
-                name + star, formula.format(m=mark, s=sign, r="−r" if star else "r"), violation, size, rows
-            )
-            for name, formula, violation, size in table
+            Condition.measure(name + star, formula, off, size, rows) for name, formula, off, size in table
         ]
-    alpha, alpha_star = point["alpha"], point["alpha_star"]
-    total = np.abs(alpha).sum() + np.abs(alpha_star).sum() + sizes.multiplier
-    found.append(
-        Condition.measure("stationarity: b", "Σ(α − α*) = 0", abs((alpha - alpha_star).sum()), total)
-    )
     if epsilon > 0:
-        both = epsilon * np.minimum(alpha, alpha_star)
-        size = np.maximum(np.minimum(sizes.multiplier, C), alpha) * Y
-        found.append(Condition.measure("complementary slackness: both sides", "αα* = 0", both, size, rows))
+        both = epsilon * np.minimum(alpha, point["alpha"][part])
+        found.append(Condition.measure("complementary slackness: both sides", "αα* = 0", both, A * Y, rows))
     return found
 
 
-class EpsilonTube(Tube):
-    def __init__(self, model: SVR, data: Dataset) -> None:
-        super().__init__(model, data, model.epsilon)
-        self.structure = f"epsilon-tube, {'linear' if model.kernel == 'linear' else 'kernel'}"
+def conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
+    """Every KKT condition but stationarity in w. Rows go in slices that fit the cache."""
+    slices = (slice(start, start + 8192) for start in range(0, len(r), 8192))
+    by_slice = [_row_conditions(tube, point, r, sizes, part) for part in slices]
+    alpha, alpha_star = point["alpha"], point["alpha_star"]
+    total = np.abs(alpha).sum() + np.abs(alpha_star).sum() + sizes.multiplier
+    return [
+        *(max(same, key=lambda check: check.residual) for same in zip(*by_slice, strict=True)),
+        Condition.measure("stationarity: b", "Σ(α − α*) = 0", abs((alpha - alpha_star).sum()), total),
+    ]
 
+
+class EpsilonTube(Tube):
     def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
         return {"epsilon": (self.epsilon - margin) / sigma}
 
@@ -114,4 +113,4 @@ class SVR(KernelModel):
         require("epsilon", self.epsilon, 0)
 
     def bind(self, data: Dataset) -> EpsilonTube:
-        return EpsilonTube(self, data)
+        return EpsilonTube(self, data, self.epsilon)

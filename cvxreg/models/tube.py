@@ -48,11 +48,14 @@ class Tube(Instance):
 
     price = 0.0  # of each unit of ε in the objective, where ε is a variable
 
-    def __init__(self, model: KernelModel, data: Dataset, epsilon: float) -> None:
+    def __init__(
+        self, model: KernelModel, data: Dataset, epsilon: float, shared: Space | None = None
+    ) -> None:
         self.model, self.data, self.epsilon = model, data, float(epsilon)
         self.C = float(model.C) * data.weights
-        self.space: Space = space(data, model.kernel, model.gamma, model.degree, model.coef0)
+        self.space: Space = shared or space(data, model.kernel, model.gamma, model.degree, model.coef0)
         self.forms = self.space.forms
+        self.structure = f"{model.name}, {'linear' if model.kernel == 'linear' else 'kernel'}"
         self.range = float(np.ptp(data.y))
         self.covers = self.range <= 2 * self.epsilon
 

@@ -12,7 +12,7 @@ from cvxreg.report import sections
 from cvxreg.report.document import Block, Data, Document, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import descent as descent_figures
 from cvxreg.report.figures import fits, solvers
-from cvxreg.solvers.classical import descend
+from cvxreg.solvers.gradient_descent import descend
 from cvxreg.studies import StudyResult
 from cvxreg.studies.planning import Candidate
 

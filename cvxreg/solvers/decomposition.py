@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from cvxreg.arithmetic import EPS
-from cvxreg.kernels.gram import ALL, Gram
+from cvxreg.kernels.gram import ALL, ComputedGram, Gram
 from cvxreg.models.base import Point
 from cvxreg.models.tube import Tube
 from cvxreg.progress import announce
@@ -138,7 +138,7 @@ class Search:
     def smo(self, rows: Rows, chosen: np.ndarray, enough: float) -> None:
         """On the chosen rows alone, until their violation is under `enough`."""
         part = rows.take(chosen)
-        K = rows.gram.block(part.index)
+        K = rows.gram.block(ALL if len(chosen) == len(self.a) else part.index)
         # Powers of two bring K and the violation near 1, and leave the bounds exact.
         size = 2.0 ** round(math.log2(rows.gram.largest or 1.0))
         scale = 2.0 ** round(math.log2(size / self.violation))
@@ -217,7 +217,7 @@ class Search:
         rows.a[chosen] = self.a[part.index] = part.a
 
     def refresh(self, rows: Rows) -> None:
-        support = np.flatnonzero(self.a)
+        support = np.flatnonzero(self.a != 0)
         rows.g = self.y[rows.index] - self.exact.product(rows.index, support, self.a[support])
         rows.gram, rows.blur = self.exact, 0.0
 
@@ -237,7 +237,9 @@ def decompose(
     judge: Judge, tube: Tube, gram: Gram, complete: Callable[[np.ndarray], Point] = multipliers
 ) -> None:
     """`complete` turns the multipliers into a point."""
-    n, search = len(tube.C), Search(judge, tube, gram)
+    if (n := len(tube.C)) <= BLOCK and isinstance(gram, ComputedGram):  # it is all one block
+        gram = gram.whole
+    search = Search(judge, tube, gram)
     rows = Rows(np.arange(n), np.zeros(n), tube.C, search.y.copy(), gram.rough() if n > BLOCK else gram)
     if (start := _warm_start(judge, tube)) is not None:
         search.merge(rows, rows.index, replace(rows, a=start), current=False)

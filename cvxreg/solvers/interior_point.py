@@ -194,11 +194,12 @@ def interior_point(
 
 def settle(a: np.ndarray, state: np.ndarray, C: np.ndarray, width: float) -> np.ndarray:
     """a with the multipliers that have all but reached 0 or C put there."""
-    size = np.minimum(C, np.abs(a).max()) / width
-    a = np.where(np.abs(a) < 1e-6 * size * state[:, ROOM].min(axis=0), 0.0, a)
-    return np.where(
-        C - np.abs(a) < 1e-6 * size * state[:, SLACK].max(axis=0), np.sign(a) * C, np.clip(a, -C, C)
+    size = np.minimum(C, np.abs(a).max())
+    inside, outside = (
+        np.minimum(part / width, 1e-7) for part in (state[:, ROOM].min(0), state[:, SLACK].max(0))
     )
+    a = np.where(np.abs(a) < size * inside, 0.0, a)
+    return np.where(C - np.abs(a) < size * outside, np.sign(a) * C, np.clip(a, -C, C))
 
 
 def by_rows(

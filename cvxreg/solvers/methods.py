@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from cvxreg.models.tube import Tube
 from cvxreg.solvers import classical
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.decomposition import decompose
+from cvxreg.solvers.gradient_descent import gradient_descent
 from cvxreg.solvers.interior_point import multipliers
 from cvxreg.solvers.refinement import solve_squares
 from cvxreg.solvers.screening import solve_linear
+from cvxreg.solvers.tube_width import search_width
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,14 @@ def _solve_tube(judge: Judge, tube: Tube) -> None:
 METHODS: dict[str, dict[str, Method]] = {
     "native": {
         "squares": Method(("primal",), solve_squares, closed_form=True),
-        "epsilon-tube, linear": Method(("primal", "dual"), _solve_tube),
-        "epsilon-tube, kernel": Method(("dual",), _solve_tube),
+        "svr, linear": Method(("primal", "dual"), _solve_tube),
+        "svr, kernel": Method(("dual",), _solve_tube),
+        "nu-svr, linear": Method(("primal", "dual"), partial(search_width, solve=_solve_tube)),
+        "nu-svr, kernel": Method(("dual",), partial(search_width, solve=_solve_tube)),
     },
     "closed-form": {"squares": Method(("primal",), classical.closed_form)},
     "normal-equation": {"squares": Method(("primal",), classical.normal_equation)},
-    "gradient-descent": {"squares": Method(("primal",), classical.gradient_descent, takes_options=True)},
+    "gradient-descent": {"squares": Method(("primal",), gradient_descent, takes_options=True)},
 }
 
 

@@ -57,3 +57,12 @@ def test_threaded_gram_and_cholesky():
     np.testing.assert_allclose(L @ L.T, G, atol=1e-9)
     with pytest.raises(np.linalg.LinAlgError):
         cholesky(lambda jitter: G - 100 * np.eye(len(G)))
+
+
+@pytest.mark.parametrize("p", [1, 7, 64, 333])
+def test_long_rows_stay_exact_when_vectorised(p):
+    rng = np.random.default_rng(p)
+    X, w = rng.normal(size=(5, p)) * 10.0 ** rng.integers(-8, 8, p), rng.normal(size=p)
+    hi, lo, error = residuals(X, w, X @ w, 0.0)
+    assert (abs(exactly(X @ w) - exactly(X) @ exactly(w) - exactly(hi) - exactly(lo)) <= error).all()
+    assert (error < 1e-25 * (np.abs(X) @ np.abs(w))).all()

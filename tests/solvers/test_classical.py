@@ -63,3 +63,16 @@ def test_the_cost_surface_is_not_transposed():
     assert (flat.get_xlabel(), flat.get_ylabel()) == ("θ₀", "θ₁")
     innermost = flat.collections[0].get_paths()[0].vertices
     assert (innermost.min(axis=0) + innermost.max(axis=0)) / 2 == pytest.approx((5, -2), abs=0.05)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_descent_on_wide_data(standardize):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(15, 40)) + 0.3, rng.normal(size=15) + 2
+    descent, exact = (
+        cvxreg.gradient_descent(X, y, alpha=20, standardize=standardize),
+        cvxreg.Ridge(20).fit(X, y),
+    )
+    assert (descent.intercept, *descent.coef) == pytest.approx((exact.intercept_, *exact.coef_), abs=1e-7)
+    assert descent.cost.minimum == pytest.approx(descent.theta, abs=1e-7)
+    assert descent.costs[-1] == pytest.approx(exact.certificate_.primal / 15)

@@ -188,3 +188,21 @@ def test_the_ridge_path_matches_single_fits(shape):
     for alpha, fitted in zip(alphas, cvxreg.ridge_path(X, y, alphas, weights), strict=True):
         assert fitted.certificate_.ok
         assert fitted.predict(X) == pytest.approx(cvxreg.Ridge(alpha).fit(X, y, weights).predict(X), abs=1e-5)
+
+
+@given(
+    seeds,
+    st.integers(1, 40),
+    st.sampled_from(["linear", "rbf"]),
+    st.integers(-3, 3),
+    st.sampled_from([0.01, 0.3, 0.5, 1]),
+)
+def test_nu_svr_on_random_problems_with_ties(seed, n, kernel, power, nu):
+    X, y = (np.round(part, seed % 3) for part in problem(n, 3, seed))
+    assert cvxreg.NuSVR(kernel, 10.0**power, nu, solver="native").fit(X, y).certificate_.ok
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_nu_bounds_the_share_of_support_vectors(kernel):
+    model = cvxreg.NuSVR(kernel, nu=0.3, solver="native").fit(*problem(3000, 4))
+    assert (np.abs(model.dual_coef_) > 1 - 1e-9).sum() <= 900 <= len(model.support_) < 1100

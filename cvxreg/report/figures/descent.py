@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cvxreg.report.plotting import COLOURS, WIDTH
-from cvxreg.solvers.classical import Descent
+from cvxreg.solvers.gradient_descent import Descent
 
 
 def cost_grid(descent: Descent) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -18,7 +18,7 @@ def cost_grid(descent: Descent) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     path = descent.path[: 6 if descent.diverged else None, :2]
     reach = np.abs(path - best[:2]).max(axis=0)
     # Wide enough that the cost rises along both axes.
-    curvature = descent.cost.hessian.diagonal()[:2]
+    curvature = descent.cost.plane.diagonal()
     reach = np.maximum(
         reach, 0.35 * np.sqrt((curvature * reach**2).max() / np.where(curvature > 0, curvature, 1))
     )
@@ -26,7 +26,7 @@ def cost_grid(descent: Descent) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         *(best[k] + 1.15 * (reach[k] or 1) * np.linspace(-1, 1, 101) for k in range(2))
     )
     step = np.stack([first - best[0], second - best[1]], axis=-1)
-    rise = np.einsum("...i,...i", step, step @ descent.cost.hessian[:2, :2]) / 2
+    rise = np.einsum("...i,...i", step, step @ descent.cost.plane) / 2
     return first, second, max(descent.cost(best), 0) + rise
 
 

@@ -3,6 +3,8 @@
 Exit status: 0 every check passed, 1 one failed or was inconclusive, 2 bad input.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -44,6 +46,11 @@ def application(command: str = "") -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        # The process is ours. Sweeping the libraries' objects, as they load and at exit, is a quarter of a
+        # small fit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):  # a terminal that cannot show α must not end the run
         if reconfigure := getattr(stream, "reconfigure", None):

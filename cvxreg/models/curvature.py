@@ -1,8 +1,11 @@
 """Factoring the Hessian of least squares and ridge, and finding the columns that depend on others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack, svd
 
 from cvxreg.arithmetic import EPS
@@ -10,6 +13,8 @@ from cvxreg.limits import require_memory
 from cvxreg.models.moments import Moments
 from cvxreg.progress import announce
 from cvxreg.threads import over_slices, rows_per_slice
+
+MOST_COLUMNS = 8000  # of sparse X, for least squares
 
 
 @dataclass(frozen=True)
@@ -30,19 +35,46 @@ class Curvature:
         return w
 
 
-def _triangle(moments: Moments) -> np.ndarray:
-    """R of the QR factorisation of √S·Z, slice by slice."""
+def _triangle(moments: Moments, mix: Callable[[np.ndarray], np.ndarray] = lambda Z: Z) -> np.ndarray:
+    """R of the QR factorisation of √S·Z, or of combinations of its columns, slice by slice."""
     announce("factoring ill-conditioned columns")
     step = max(4 * moments.p, rows_per_slice(moments.p, 2**16))
 
     def share(part: slice) -> np.ndarray:
-        R = np.empty((0, moments.p + 1))
+        R: list[np.ndarray] = []
         for start in range(part.start, part.stop, step):
-            R = _upper(np.vstack([R, moments.block(slice(start, min(start + step, part.stop)))[:, :-1]]))
-        return R
+            R = [
+                _upper(
+                    np.vstack([*R, mix(moments.block(slice(start, min(start + step, part.stop)))[:, :-1])])
+                )
+            ]
+        return R[0]
 
     shares = over_slices(share, moments.n, step * -(-moments.n // (step * 8)))
     return shares[0] if len(shares) == 1 else _upper(np.vstack(shares))
+
+
+def _remeasured(
+    moments: Moments, lift: Any, root: np.ndarray, sigma: np.ndarray, V: np.ndarray, weak: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The weak singular values and their directions, measured on the data itself.
+
+    QR's error grows with the rows, and on indicator columns it hides an exact dependence. The error of the
+    product Zv does not. `lift` takes scaled directions to coefficients, and `root` is √λ for each.
+    """
+    Y = lift @ V[:, weak]
+
+    def curved(part: slice) -> np.ndarray:
+        Z = moments.block(part)[:, :-1]
+        return Z.T @ (Z @ Y)
+
+    HY = sum(over_slices(curved, moments.n, max(moments.p, rows_per_slice(moments.p), moments.n // 256)))
+    strong = V[:, ~weak] / sigma[~weak]
+    directions = V[:, weak] - strong @ (strong.T @ (lift.T @ (HY + root[:, None] ** 2 * Y)))
+    cleaned = lift @ directions
+    R = np.vstack([_triangle(moments, lambda Z: Z @ cleaned), root[:, None] * cleaned])
+    _, values, turn = svd(R, full_matrices=False)
+    return values, directions @ turn.T
 
 
 def rank(moments: Moments) -> int:
@@ -55,7 +87,7 @@ def rank(moments: Moments) -> int:
 def can_factor(moments: Moments, lam: float) -> bool:
     return (
         moments.tall
-        or moments.p <= (8000 if lam == 0 else 2000)
+        or moments.p <= (MOST_COLUMNS if lam == 0 else 2000)
         or (lam == 0 and moments.n * moments.p <= 10**8)
     )
 
@@ -100,12 +132,21 @@ def _by_svd(
     R = _triangle(moments)[:, live]
     if ridge.any():
         R = np.vstack([R, np.diag(np.sqrt(ridge[live]))])
-    _, sigma, Vt = svd(R / scales[live], full_matrices=False, lapack_driver="gesvd")
+    _, sigma, Vt = svd(
+        R / scales[live], full_matrices=False, lapack_driver="gesvd" if len(R) < 300 else "gesdd"
+    )
+    V, square = Vt.T, len(sigma) == len(live)
+    worst = EPS * moments.n * sigma[0]  # of the QR factorisation's error
+    weak = sigma < min(1e3 * worst, 1e-4 * sigma[0])
+    if square and weak.any():
+        lift = sparse.csr_array((1 / scales[live], (live, np.arange(len(live)))), (moments.p + 1, len(live)))
+        sigma[weak], V[:, weak] = _remeasured(moments, lift, np.sqrt(ridge), sigma, V, weak)
     disturbance = EPS * sigma[0] * (1 + np.log2(moments.n) / 4)
-    # A direction is null when this factorisation, or the rounding of its own columns, explains it.
-    kept = sigma > 4 * disturbance + np.abs(Vt) @ np.minimum(noise[live] / scales[live], 1e-9)
-    ratio = disturbance / sigma[kept].min()
-    return Vt[kept].T / sigma[kept], ratio * (2 + ratio), Vt[kept].T if kept.sum() < len(live) else None
+    # A direction is null when this measurement, or the rounding of its own columns, explains it.
+    kept = sigma > 4 * disturbance + np.minimum(noise[live] / scales[live], 1e-9) @ np.abs(V)
+    ratio = disturbance / sigma[kept].min() + worst / sigma[~weak].min()
+    row_space = np.linalg.qr(V[:, ~kept], mode="complete")[0][:, (~kept).sum() :] if square else V[:, kept]
+    return V[:, kept] / sigma[kept], ratio * (2 + ratio), row_space if kept.sum() < len(live) else None
 
 
 def _dependence(

@@ -74,6 +74,10 @@ class Space(ABC):
     @abstractmethod
     def predictor(self, point: Point, a: np.ndarray, b: float) -> Predictor: ...
 
+    def rough_intercept(self, point: Point) -> float:
+        """Near enough to the best b that residuals taken from it keep their digits."""
+        return self.data.y_mean
+
     def reevaluate(self, point: Point, a: np.ndarray, b: float, fitted: Fitted) -> Fitted:
         """After a has changed."""
         return self.evaluate(point, a, b, precise=False)
@@ -139,6 +143,9 @@ class LinearSpace(Space):
 
     def reevaluate(self, point: Point, a: np.ndarray, b: float, fitted: Fitted) -> Fitted:
         return fitted
+
+    def rough_intercept(self, point: Point) -> float:
+        return self.data.y_mean - self.data.centre @ point["w"]
 
     def image(self, a: np.ndarray) -> np.ndarray:
         """(X − centre)ᵀa, which is Xᵀa where Σa = 0."""

@@ -12,8 +12,9 @@ import numpy as np
 
 from cvxreg.arithmetic import SUM_ERROR, correlations
 from cvxreg.certificate import Certificate, Condition
+from cvxreg.errors import TooLargeError
 from cvxreg.models.base import Answer, Derivation, Instance, Plan, Point, Predictor, Statement
-from cvxreg.models.curvature import can_factor, curvature
+from cvxreg.models.curvature import MOST_COLUMNS, can_factor, curvature
 from cvxreg.models.moments import Evaluation, Moments
 from cvxreg.models.units import Lifted, scaled_columns, weighted_norm
 
@@ -23,6 +24,12 @@ class Squares(Instance):
 
     def __init__(self, moments: Moments, lam: float, derivation: Derivation) -> None:
         self.data, self.moments, self.lam, self.derivation = moments.data, moments, float(lam), derivation
+        if lam == 0 and moments.n > moments.p and not can_factor(moments, 0.0):
+            raise TooLargeError(
+                f"Least squares can be proven only by factoring X, which for sparse data is limited "
+                f"to {MOST_COLUMNS:,} "
+                f"features; there are {moments.p:,}. Use ridge with a small alpha."
+            )
 
     def entries(self, form: str) -> float:
         return self.data_entries()

@@ -143,7 +143,7 @@ class Tube(Instance):
 
     def certify(self, point: Point, tol: float) -> Answer:
         a = point["alpha"] - point["alpha_star"]
-        b = float(point.get("b", self.data.y_mean))
+        b = float(point["b"] if "b" in point else self.space.rough_intercept(point))
         fitted = self.space.evaluate(point, a, b, precise=False)
         answer = self._bound(point, a, fitted, b, tol)
         sizes = self._sizes(a, answer.certificate.scale)
@@ -162,6 +162,7 @@ class Tube(Instance):
             if swept.certificate.gap <= max(tol, answer.certificate.gap):
                 a, answer = kept, swept
         if tol < answer.certificate.gap < tol + 4 * answer.certificate.rounding:
+            b = answer.predictor.intercept
             answer = self._bound(point, a, self.space.evaluate(point, a, b, precise=True), b, tol)
         return replace(answer, certificate=replace(answer.certificate, checks=tuple(checks)))
 

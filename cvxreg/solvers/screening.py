@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arithmetic import Matrix, frozen, summed
+from cvxreg.arithmetic import Matrix, summed
 from cvxreg.kernels.functions import Polynomial, inner_products
 from cvxreg.kernels.gram import ComputedGram
 from cvxreg.linalg import cholesky_solve, gram
@@ -20,6 +20,7 @@ from cvxreg.models.base import Point
 from cvxreg.models.tube import Tube
 from cvxreg.progress import announce
 from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.coordinate_descent import coordinate_descent
 from cvxreg.solvers.decomposition import decompose
 from cvxreg.solvers.interior_point import (
     ALPHA,
@@ -205,8 +206,10 @@ def _wide(judge: Judge, tube: Tube) -> None:
 def solve_linear(judge: Judge, tube: Tube) -> None:
     data = tube.data
     n, p = data.shape
-    if min(n, p) > _FACTORED:
-        X = data.X if data.is_sparse else frozen(data.X - data.centre)
+    if min(n, p) > _FACTORED and data.is_sparse:
+        coordinate_descent(judge, tube)
+    elif min(n, p) > _FACTORED:
+        X = data.X - data.centre
 
         def complete(a: np.ndarray) -> Point:
             return {"w": a @ X, **multipliers(a)}
@@ -214,5 +217,7 @@ def solve_linear(judge: Judge, tube: Tube) -> None:
         decompose(judge, tube, ComputedGram(Polynomial(), X, data.centre), complete)
     elif p >= n:
         _wide(judge, tube)
+        if not judge.solves[-1].ok and not judge.exhausted and p <= _FACTORED:
+            _tall(judge, tube)  # XXᵀ loses small columns beside large ones, and XᵀX does not
     else:
         _tall(judge, tube)

@@ -206,3 +206,21 @@ def test_nu_svr_on_random_problems_with_ties(seed, n, kernel, power, nu):
 def test_nu_bounds_the_share_of_support_vectors(kernel):
     model = cvxreg.NuSVR(kernel, nu=0.3, solver="native").fit(*problem(3000, 4))
     assert (np.abs(model.dual_coef_) > 1 - 1e-9).sum() <= 900 <= len(model.support_) < 1100
+
+
+@pytest.mark.parametrize(("n", "levels"), [(30, 3), (3000, 4), (100_000, 5), (20_000, 80)])
+def test_a_full_set_of_indicators_is_found_dependent(n, levels):
+    rng = np.random.default_rng(0)
+    group = np.sort(np.append(np.arange(levels), rng.zipf(1.5, n) % levels))
+    y = group + rng.normal(size=len(group))
+    model = cvxreg.LeastSquares(solver="native").fit(
+        np.column_stack([np.eye(levels)[group], rng.normal(size=len(y))]), y
+    )
+    assert (model.rank_, model.coef_[:-1].sum()) == pytest.approx((levels, 0), abs=1e-8)
+    assert f"x{min(levels, 20)}" in model.certificate_.notes[0]
+
+
+def test_near_dependence_on_many_rows_is_kept():
+    x, z = np.random.default_rng(0).normal(size=(2, 100_000))
+    model = cvxreg.LeastSquares().fit(np.column_stack([x, x + 1e-11 * z]), z + np.sin(np.arange(100_000)))
+    assert (model.rank_, model.coef_[1] / 1e11) == pytest.approx((2, 1), abs=0.02)

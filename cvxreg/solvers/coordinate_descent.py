@@ -1,0 +1,82 @@
+"""Linear SVR on sparse X that is large both ways: dual coordinate descent, in time linear in the nonzeros.
+
+Single coordinates cannot keep Σa = 0, so it is enforced by an augmented Lagrangian whose multiplier is b.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cvxreg.arithmetic import compiled
+from cvxreg.kernels.functions import squared_norms
+from cvxreg.models.tube import Tube
+from cvxreg.progress import announce
+from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.interior_point import multipliers
+
+_SWEEPS = 10  # over the active rows, between looks at all of them
+_LOOKS = 3000
+
+
+@compiled
+def _sweep(
+    values: Any,
+    columns: Any,
+    starts: Any,
+    order: Any,
+    y: Any,
+    C: Any,
+    curvature: Any,
+    epsilon: float,
+    b: float,
+    rho: float,
+    a: Any,
+    w: Any,
+) -> float:
+    """Maximise the dual in each of these rows in turn, keeping w = Xᵀa. Returns Σa."""
+    total = a.sum()
+    for i in order:
+        r = y[i] - b - rho * total
+        for k in range(starts[i], starts[i + 1]):
+            r -= values[k] * w[columns[k]]
+        free = a[i] + r / curvature[i]
+        change = np.copysign(min(max(abs(free) - epsilon / curvature[i], 0.0), C[i]), free) - a[i]
+        if change != 0:
+            for k in range(starts[i], starts[i + 1]):
+                w[columns[k]] += change * values[k]
+            a[i], total = a[i] + change, total + change
+    return total
+
+
+def coordinate_descent(judge: Judge, tube: Tube) -> None:
+    X, y, C, epsilon = tube.data.X, tube.data.y - tube.data.y_mean, tube.C, tube.epsilon
+    norms, rng = squared_norms(X), np.random.default_rng(0)
+    rho = norms.mean() / 20 or 1.0
+    a, w, b, active, tol = (
+        np.zeros(len(y)),
+        np.zeros(X.shape[1]),
+        0.0,
+        np.arange(len(y)),
+        judge.settings.tol / 2,
+    )
+    for look in range(1, _LOOKS + 1):
+        for _ in range(_SWEEPS if judge.proceed() else 0):
+            order = rng.permutation(active)
+            b += rho * _sweep(X.data, X.indices, X.indptr, order, y, C, norms + rho, epsilon, b, rho, a, w)
+        r = y - b - X @ w
+        outside = np.abs(r) - epsilon
+        loss = C @ np.maximum(outside, 0)
+        gap = (loss + epsilon * np.abs(a).sum() - a @ r) / (w @ w / 2 + loss or 1)
+        announce(f"native: gap {gap:.0e} on {len(active):,} active rows")
+        if judge.exhausted or look == _LOOKS or abs(gap) <= tol:
+            solve = judge.propose({"w": w.copy(), **multipliers(a)})
+            if solve.ok or judge.exhausted or tol < 1e-4 * judge.settings.tol:
+                return
+            epsilon, tol = tube.epsilon - tube.margin(solve.answer), tol / 4
+        # A row at a bound is set aside while it is further from the tube's edge than the free rows are.
+        depth = np.where(
+            a == 0,
+            -outside,
+            np.where(np.abs(a) >= C * (1 - 1e-12), np.sign(a) * r - epsilon, -np.abs(outside)),
+        )
+        active = np.flatnonzero(depth <= -2 * min(depth.min(), 0))

@@ -62,12 +62,14 @@ class Squares(Instance):
         objective, constraints = write(
             X, (data.y - moments.level) / sigma, intercept=moments.intercept, **hook
         )
+        if plan.form == "primal" and not plan.quadratic:  # in a cone, r would only add n variables and rows
+            residual, r = constraints.pop("u").args
+            objective = objective.tree_copy({id(r): residual})
 
         def restore(values: dict[str, Any]) -> Point:
             w = self._shortest({"w": values["w"] * sigma / d})["w"]
-            point = {"w": w, "u": values["u"] * sigma * mean_weight}
-            if "r" in values:
-                point["r"] = values["r"] * sigma
+            units = {"u": sigma * mean_weight, "r": sigma}
+            point = {"w": w} | {name: values[name] * unit for name, unit in units.items() if name in values}
             if "b" in values:
                 raw = values["w"] * sigma / d
                 point["b"] = (

@@ -48,7 +48,9 @@ def case(name, C):
     for label, kind in PEERS.items():
         if label == "scikit-learn" and len(y) > 50_000:  # a quarter of an hour a fit
             continue
-        seconds, peer = timed(partial(kind(cache_size=4000, **parameters).fit, X, y), 3)
+        # A large cache helps on some problems and costs on others, so the peer gets the better of two.
+        runs = [timed(partial(kind(cache_size=size, **parameters).fit, X, y), 3, 1) for size in (200, 2000)]
+        seconds, peer = min(runs, key=lambda run: run[0])
         gap = proven_gap(peer, ours, X, y)
         row |= {
             f"{label} gap": f"{gap:.0e}",

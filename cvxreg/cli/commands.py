@@ -137,7 +137,7 @@ def fit(
     if out is not None:
         say(f"Wrote {out}")
     elif new is not None and not as_json:
-        print(f"\n{result.predictions_csv()}", end="")
+        print("", *result.predictions_csv().splitlines(), sep="\n")
     return int(not solve.ok)
 
 

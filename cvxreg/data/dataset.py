@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from cvxreg.errors import InputError
 from cvxreg.threads import over_slices, rows_per_slice
 
 SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
-LARGEST = 1e150  # squares of larger numbers overflow
+LARGEST = 1e100  # products of larger numbers overflow, and those of smaller than 1 / LARGEST vanish
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +156,16 @@ def require_finite(X: Any, names: Sequence[str] | None = None) -> None:
         raise _refuse(values[first], "X", f"row {row}, column {label}")
 
 
+def _require_visible(X: Any, columns: np.ndarray, describe: Callable[[int], str]) -> None:
+    """A column whose squares vanish would pass for a constant."""
+    sizes = abs(X[:, columns]).max(axis=0)
+    sizes = sizes.toarray().ravel() if sparse.issparse(sizes) else sizes
+    for k in np.flatnonzero((sizes > 0) & ((sizes < 1 / LARGEST) | (sizes >= LARGEST))):
+        raise InputError(
+            f"{describe(int(columns[k]))} is of size {sizes[k]:g}, too extreme to square. Change its units."
+        )
+
+
 def _vector(values: Any, name: str, n: int) -> np.ndarray:
     vector = _numbers(values, name)
     if vector.ndim == 2 and vector.shape[1] == 1:  # left as a column, it would broadcast silently
@@ -167,6 +177,7 @@ def _vector(values: Any, name: str, n: int) -> np.ndarray:
     vector = np.array(vector, dtype=float)
     if not (usable := np.abs(vector) < LARGEST).all():
         raise _refuse(vector[usable.argmin()], name, f"row {usable.argmin()}")
+    _require_visible(vector[:, None], np.zeros(1, int), lambda _: name)
     return vector
 
 
@@ -211,6 +222,10 @@ def dataset(
     rows = np.arange(n) if weights.all() else np.flatnonzero(weights)
     if len(rows) < n or not (np.abs(centre) < LARGEST / n).all():
         require_finite(X, names)
+    if (faint := np.abs(centre) < 1 / LARGEST).any():
+        _require_visible(
+            X, np.flatnonzero(faint), lambda j: f"Column {j if names is None else names[j]!r} of X"
+        )
     if len(rows) < n:
         X, y, weights = X[rows], y[rows], weights[rows]
     return Dataset(X, y, weights, rows, n, centre, names, target, tuple(notes))

@@ -29,7 +29,8 @@ def solve(solver: Backend, judge: Judge) -> None:
         'Use solver="native" or fewer rows.',
     )
     timed = settings.time_limit is not None
-    isolated = entries > _LARGE or (timed and solver.seconds is None and entries > _SLOW)
+    large = entries > _LARGE or instance.data.is_sparse  # a sparse matrix's factors can be far larger than it
+    isolated = large or (timed and solver.seconds is None and entries > _SLOW)
     # The user's own limit or options, or the plain statement, ask for exactly one solve.
     restate = settings.rescale and settings.max_iter is None and not settings.solver_options
     for attempt, share in enumerate(_ACCURACY if restate else _ACCURACY[:1]):
@@ -41,7 +42,9 @@ def solve(solver: Backend, judge: Judge) -> None:
         options = solver.options(max(settings.tol * share, 1e-14), settings.max_iter, seconds)
         options |= settings.solver_options or {}
         job = (statement.objective, statement.constraints, solver.name, options)
-        run, values, objective = worker.solve_apart(job, seconds) if isolated else worker.solve_here(*job)
+        # A solver with a clock of its own is given time to hand over its last point.
+        patience = seconds and (1.2 * seconds + 2 if solver.seconds else seconds + 1)
+        run, values, objective = worker.solve_apart(job, patience) if isolated else worker.solve_here(*job)
         used = {**run.settings, "rescaled": settings.rescale, **statement.settings}
         run = replace(run, compile_time=run.compile_time + stated, settings=used)
         point = statement.restore(values) if values else None

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -17,7 +18,6 @@ from cvxreg.solvers.backends import Run, backend, run
 
 Outcome = tuple[Run, dict[str, Any] | None, float]
 
-_GRACE = 1.0  # seconds for a solver that has a clock to hand over its last point
 _idle: list[subprocess.Popen] = []
 
 
@@ -42,13 +42,13 @@ def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
         _stop(_idle.pop())
     process = _idle.pop() if _idle else _start()
     assert process.stdin and process.stdout
-    expired = threading.Event()
+    expired, started = threading.Event(), time.perf_counter()
 
     def expire() -> None:
         expired.set()
         process.kill()
 
-    timer = threading.Timer(min((seconds or 0) + _GRACE, 1e8), expire)
+    timer = threading.Timer(min(seconds or 0, 1e8), expire)
     try:
         pickle.dump(job, process.stdin)
         process.stdin.flush()
@@ -61,7 +61,7 @@ def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
         if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
             raise
         status = "stopped at the time limit" if expired.is_set() else "crashed, perhaps out of memory"
-        return Run(status, settings=job[-1]), None, math.nan
+        return Run(status, solve_time=time.perf_counter() - started, settings=job[-1]), None, math.nan
     finally:
         timer.cancel()
     _idle.append(process)

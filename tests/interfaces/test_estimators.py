@@ -73,6 +73,8 @@ def spoilt(array, index, value):
             "infinity in row 4, column 'b'",
         ),
         (lambda X, y: (spoilt(X, (4, 1), 1e200), y), "too large"),
+        (lambda X, y: (X * [1, 1e-170, 1], y), "Column 1 of X is of size"),
+        (lambda X, y: (X, y * 1e-170), "y is of size"),
         (lambda X, y: (np.ma.masked_greater(X, 5), y), "masked"),
         (lambda X, y: (X, spoilt(y, 2, np.nan)), "y contains NaN in row 2"),
         (lambda X, y: (X, y[1:]), "40 rows but y has 39"),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvxreg.comparison import MEASURES, SKIPPED, Comparison, Entry
+from cvxreg.comparison.results import MEASURES, SKIPPED, Comparison, Entry
 from cvxreg.report import sections
 from cvxreg.report.document import (
     Block,
@@ -36,7 +36,7 @@ def _milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:,.{int(seconds < 0.01)}f}"
 
 
-def _solver_table(name: str, rows: pd.DataFrame, caption: str, keys: list[str]) -> Table:
+def _solver_table(name: str, rows: pd.DataFrame, caption: str) -> Table:
     headings = {
         "status": "claim",
         "certified": "proven",
@@ -48,13 +48,13 @@ def _solver_table(name: str, rows: pd.DataFrame, caption: str, keys: list[str]) 
         "compile_time": "compile ms",
         "solve_time": "solve ms",
     }
-    frame = rows[[*keys, *headings]].rename(columns=headings)
+    frame = rows[["solver", "form", *headings]].rename(columns=headings)
     frame["claim"] = frame.claim.str.replace("optimal_inaccurate", "inaccurate").str.replace(
         "user_limit", "at limit"
     )
     formats: dict[str, Any] = {"upper bound": ".9g", "lower bound": ".9g", "gap": _rough, "KKT": _rough}
     formats |= {"compile ms": _milliseconds, "solve ms": _milliseconds}
-    return Table(name, frame, caption, formats, {"proven": ~frame.proven}, keys=len(keys))
+    return Table(name, frame, caption, formats, {"proven": ~frame.proven}, keys=2)
 
 
 def _overview(result: Comparison) -> Table:
@@ -161,7 +161,7 @@ def _model(result: Comparison, entry: Entry, suffix: str) -> Iterator[Block]:
         yield Paragraph(remark)
     caption = "What each solver claimed, and what is proven. KKT is the worst residual."
     if len(ran := rows[rows.status != SKIPPED]):
-        yield _solver_table(f"solvers{suffix}", ran, caption, ["solver", "form"])
+        yield _solver_table(f"solvers{suffix}", ran, caption)
     notes = [
         f"{row.solver}, {row.form}{' (skipped)' * (row.status == SKIPPED)}: {row.note}"
         for row in rows.itertuples()
@@ -207,6 +207,29 @@ def _fits(result: Comparison) -> Iterator[Block]:
     yield Figure("time-accuracy", caption, partial(solvers.time_accuracy, answered, tols))
 
 
+def _for_a_paper(result: Comparison) -> Table:
+    """The solver table, narrow enough for a page of LaTeX: each model's parameters go in the caption."""
+    ran, labels = result.table[result.table.status != SKIPPED], [entry.label for entry in result.entries]
+    names = [entry.model.name for entry in result.entries]
+    short = names if len(set(names)) == len(names) else [f"({k + 1})" for k in range(len(names))]
+    frame = pd.DataFrame(
+        {
+            "model": ran.model.map(dict(zip(labels, short, strict=True))),
+            **{name: ran[name] for name in ("solver", "form")},
+            "proven": ran.certified,
+            "objective": ran.primal,
+            "gap": ran.gap,
+            "KKT": ran.kkt_residual,
+            "ms": ran.compile_time + ran.solve_time,
+        }
+    )
+    listed = labels if short is names else map(" ".join, zip(short, labels, strict=True))
+    formats: dict[str, Any] = {"objective": ".8g", "gap": _rough, "KKT": _rough, "ms": _milliseconds}
+    return Table(
+        "solvers", frame.iloc[:, int(len(labels) == 1) :], f"{result.title}: {'; '.join(listed)}.", formats
+    )
+
+
 def document(result: Comparison) -> Document:
     several, table = len(result.entries) > 1, result.table
     blocks: list[Block] = [
@@ -243,7 +266,4 @@ def document(result: Comparison) -> Document:
             Table("settings", settings, "The settings really passed to each solver, at its best attempt.")
         )
     blocks.append(facts)
-    paper = _solver_table(
-        "solvers", table[table.status != SKIPPED], result.title, ["model"] * several + ["solver", "form"]
-    )
-    return Document(result.title, blocks, Data(table, result.to_dict() | record, paper))
+    return Document(result.title, blocks, Data(table, result.to_dict() | record, _for_a_paper(result)))

@@ -76,7 +76,7 @@ def to_latex(table: Table) -> str:
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
-        r"\centering\small",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{escape(table.caption)}}}",
         rf"\begin{{tabular}}{{{alignment or 'l'}}}",
         r"\toprule",

@@ -18,7 +18,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 import cvxreg
 from cvxreg import fitting
 from cvxreg.data.generated import houses
-from cvxreg.studies.schema import FIGURES
+from cvxreg.studies.schema import FIGURES, read_study
 
 STUDIES = Path(__file__).parents[2] / "problems" / "studies"
 RIDGE = {"model": "ridge", "alpha": [0.1, 10]}
@@ -213,3 +213,32 @@ def test_any_value_gives_a_result_or_a_message(section, data):
     table[data.draw(st.sampled_from(KEYS[section].split()))] = data.draw(values)
     with suppress(cvxreg.InputError):
         assert len(cvxreg.run_study(content).table)
+
+
+@given(
+    st.integers(0, 800),
+    st.integers(0, 30),
+    st.binary(max_size=6) | st.text("[]{}=\"'.,\n-09e", max_size=6).map(str.encode),
+)
+def test_a_damaged_file_gives_a_study_or_a_message(tmp_path_factory, at, length, insert):
+    whole, path = (STUDIES / "houses.toml").read_bytes(), tmp_path_factory.getbasetemp() / "damaged.toml"
+    path.write_bytes(whole[:at] + insert + whole[at + length :])
+    with suppress(cvxreg.InputError):
+        assert read_study(path).format == 1
+
+
+class Fatal:
+    """Kills the worker that receives it."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+    def __repr__(self):
+        return "Fatal"
+
+
+def test_a_run_that_kills_its_worker_loses_no_other():
+    fatal = {"model": "ridge", "solver": "SCS", "solver_options": {"x": Fatal()}}
+    result = cvxreg.run_study(study(fatal, RIDGE | {"solver": "OSQP"}, split={"folds": 0}), jobs=2)
+    assert result.table.certified.tolist() == [False, True, True]
+    assert "died" in result.table.note[0]

@@ -37,6 +37,10 @@ def _handle(label: str, colour: str, marker: str = "s", line: str = "") -> Line2
     return Line2D([], [], color=colour, marker=marker, ls=line, label=label)
 
 
+def _legend(figure: Figure, handles: list[Line2D]) -> None:
+    figure.legend(handles=handles, loc="outside upper center", ncols=8, columnspacing=1.0, handletextpad=0.3)
+
+
 def kkt_residuals(conditions: pd.DataFrame) -> Figure:
     """The worst residual of each kind of condition, for each solver and form."""
     table = conditions.assign(
@@ -56,13 +60,7 @@ def kkt_residuals(conditions: pd.DataFrame) -> Figure:
         axes.grid()
     figure.supxlabel("relative residual", size="medium")
     handles = [_handle(kind, *style) for kind, style in styles.items()]
-    figure.legend(
-        handles=[*handles, _handle("tolerance", "black", "", "--")],
-        loc="outside upper center",
-        ncols=5,
-        columnspacing=1.0,
-        handletextpad=0.3,
-    )
+    _legend(figure, [*handles, _handle("tolerance", "black", "", "--")])
     return figure
 
 
@@ -82,6 +80,7 @@ def time_accuracy(table: pd.DataFrame, tol: dict[str, float]) -> Figure:
             )
         axes.axhline(tol[rows.model.iloc[0]], color="black", ls="--", lw=0.8)
         axes.set(xscale="log", yscale="log")
+        axes.margins(y=0.1)
         axes.xaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_minor_locator(NullLocator())
         axes.grid()
@@ -92,13 +91,7 @@ def time_accuracy(table: pd.DataFrame, tol: dict[str, float]) -> Figure:
     handles = [_handle(*item) for item in colours.items()] + [
         _handle(form, GREY, marker) for form, marker in _MARKERS.items()
     ]
-    figure.legend(
-        handles=[*handles, _handle("tol", "black", "", "--")],
-        loc="outside upper center",
-        ncols=8,
-        columnspacing=1.0,
-        handletextpad=0.3,
-    )
+    _legend(figure, [*handles, _handle("tol", "black", "", "--")])
     return figure
 
 

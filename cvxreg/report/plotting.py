@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import matplotlib.style
@@ -96,6 +96,8 @@ def draw(function: Callable[[], Figure]) -> Figure:
         for artist, points in marks + [(line, line.get_xydata()) for line in axes.lines]:
             if len(points) > _MOST_VECTOR_POINTS:
                 artist.set_rasterized(True)
+    # A notebook shows a figure by itself only once pyplot has been used.
+    figure.__dict__["_repr_png_"] = partial(render, figure, "png")
     return figure
 
 

@@ -98,6 +98,7 @@ def test_every_format_and_figure(sample, tmp_path):
         "time-accuracy",
     ]
     assert all(isinstance(figure, Figure) for figure in figures.values())
+    assert figures["kkt-residuals"]._repr_png_().startswith(b"\x89PNG")
 
 
 def test_results_print_in_a_terminal_and_a_notebook(sample):

@@ -98,7 +98,8 @@ def test_the_time_limit_holds_for_ecos():
 @pytest.mark.parametrize("name", ["OSQP", "SCS"])
 def test_ctrl_c_is_not_taken_for_a_solver_failure(name):
     script = f"""
-import cvxreg, numpy as np
+import cvxreg, signal, numpy as np
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from cvxreg.progress import listening
 X = np.random.default_rng(0).normal(size=(6000, 20))
 options = {{"eps_abs": 1e-30, "eps_rel": 1e-30}}

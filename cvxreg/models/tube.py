@@ -155,8 +155,9 @@ class Tube(Instance):
         checks.sort(key=lambda check: (_KINDS.index(check.name.partition(":")[0]), check.name))
 
         # Interior-point and first-order solvers leave dust on rows that are not support vectors.
-        depth = (own["epsilon"] - np.abs(r)) / sizes.residual
-        kept = a * (np.abs(a) > np.minimum(sizes.multiplier, self.C) * np.clip(depth, 1e-13, math.sqrt(tol)))
+        dust = np.clip((own["epsilon"] - np.abs(r)) / sizes.residual, 1e-13, math.sqrt(tol))
+        dust *= np.minimum(sizes.multiplier, self.C)
+        kept = a * (np.abs(a) > dust)
         if not np.array_equal(kept, a):
             swept = self._bound(point, kept, self.space.reevaluate(point, kept, b, fitted), b, tol)
             if swept.certificate.gap <= max(tol, answer.certificate.gap):
@@ -183,13 +184,14 @@ class Tube(Instance):
         error = fitted.error + EPS * (size + 2 * abs(b - start))
 
         fixed = fitted.norm / 2 + self.price * epsilon
-        outside = size - epsilon
+        outside = np.subtract(size, epsilon, out=size)
         upper = (fixed + fitted.norm_error / 2 + (self.C * np.maximum(outside + error, 0)).sum()) * (
             1 + SUM_ERROR
         )
         allowance = upper - fixed - (self.C * np.maximum(outside, 0)).sum()
         scale = self.model.C * (self.range or abs(self.data.y[0])) if self.covers or not self.range else upper
 
+        del size, outside  # at a million rows, each of these is a column of the data
         feasible = self.repair(a)
         lower, slack = self._dual(point, a, feasible, fitted, r, error, tol * scale)
         if (
@@ -228,11 +230,12 @@ class Tube(Instance):
         """The lower bound at `feasible`, and how much of it was given up to rounding."""
         # Floats cannot sum to zero exactly. Shrinking the heavier side by `excess` would, so allow for that.
         excess, size = abs(exact_sum(feasible)), np.abs(feasible)
-        gain, cost = feasible * r, self.epsilon * size.sum()
+        gain, cost = (feasible * r).sum(), self.epsilon * size.sum()
         slack = fitted.norm_error / 2 + size @ error + excess * (np.abs(r).max() + error.max())
-        slack += SUM_ERROR * (abs(fitted.norm) + np.abs(gain).sum() + cost)
+        slack += SUM_ERROR * (abs(fitted.norm) + size @ np.abs(r) + cost)
+        del size
         distance = self.space.distance(point, a, feasible, excess, self.C, budget)
-        return fitted.norm / 2 + gain.sum() - cost - distance / 2 - slack, slack
+        return fitted.norm / 2 + gain - cost - distance / 2 - slack, slack
 
     def repair(self, a: np.ndarray) -> np.ndarray:
         """A nearby point in the box with Σa = 0."""
@@ -240,7 +243,8 @@ class Tube(Instance):
         excess = a.sum()
         room = np.minimum(np.abs(a), self.C - np.abs(a))  # rows on the tube's edge move at no cost
         if abs(excess) < room.sum():
-            return np.clip(a - room * (excess / room.sum()), -self.C, self.C)
+            room *= excess / room.sum()
+            return np.clip(np.subtract(a, room, out=a), -self.C, self.C, out=a)
         heavier = a * excess > 0
         return np.where(heavier, a * (1 - excess / a[heavier].sum()), a) if heavier.any() else a
 

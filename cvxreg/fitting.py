@@ -31,9 +31,9 @@ def solver_name(name: str) -> str:
     return lower if lower == "auto" or lower in METHODS else backend(name, ["auto", *METHODS]).name
 
 
-def prepare(model: Model, data: Dataset, standardize: bool, degree: int = 1) -> tuple[Instance, Transform]:
+def prepare(model: Model, data: Dataset, standardize: bool) -> tuple[Instance, Transform]:
     """The model on the preprocessed data, and the transform for new rows."""
-    data, transform = preprocessed(model, data, standardize, degree)
+    data, transform = preprocessed(model, data, standardize, degree=1)
     return model.bind(data), transform
 
 
@@ -47,7 +47,7 @@ def preprocessed(model: Model, data: Dataset, standardize: bool, degree: int) ->
 def _natively(own: Method, judge: Judge) -> None:
     if judge.settings.solver_options and not own.takes_options:
         raise InputError(f"The {judge.solver} solver has no solver_options.")
-    with team() if judge.instance.data_entries() > 2000 else nullcontext():
+    with team() if judge.instance.data.entries > 2000 else nullcontext():
         own.solve(judge, judge.instance)
 
 

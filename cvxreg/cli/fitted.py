@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvxreg.data.dataset import Dataset
+from cvxreg.data.design import lined_up
 from cvxreg.data.preprocessing import Transform
 from cvxreg.models.base import Answer, Model
 from cvxreg.report.exports import to_csv
@@ -35,9 +36,7 @@ class Fitted:
         """One for each new row; NaN where a feature is missing."""
         assert self.new is not None
         X, complete = self.new
-        predicted = np.full(len(complete), np.nan)
-        predicted[complete] = self.answer.predictor(self.transform(X))
-        return predicted
+        return lined_up(self.answer.predictor(self.transform(X)), complete)
 
     def predictions_csv(self) -> str:
         return to_csv(
@@ -46,7 +45,7 @@ class Fitted:
 
     def to_dict(self) -> dict[str, Any]:
         predictor, data, run = self.answer.predictor, self.data, self.solve.run
-        fitted = predictor(data.X) if self.answer.residuals is None else data.y - self.answer.residuals
+        fitted = self.answer.fitted(data)
         found: dict[str, Any] = {
             "model": self.model.name,
             "parameters": self.model.parameters(),

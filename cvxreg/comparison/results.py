@@ -49,8 +49,7 @@ class Entry:
     def fitted(self, solve: Solve) -> np.ndarray:
         assert solve.answer is not None
         if solve not in self._fitted:
-            r = solve.answer.residuals
-            self._fitted[solve] = solve.answer.predictor(self.data.X) if r is None else self.data.y - r
+            self._fitted[solve] = solve.answer.fitted(self.data)
         return self._fitted[solve]
 
     def distances(

@@ -15,6 +15,7 @@ from cvxreg.errors import InputError
 from cvxreg.threads import over_slices, rows_per_slice
 
 SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
+FLAT = 1e-15  # a column whose spread is under this share of its mean is constant but for rounding
 LARGEST = 1e100  # products of larger numbers overflow, and those of smaller than 1 / LARGEST vanish
 
 
@@ -39,6 +40,10 @@ class Dataset:
     @property
     def is_sparse(self) -> bool:
         return sparse.issparse(self.X)
+
+    @property
+    def entries(self) -> int:
+        return self.X.nnz if self.is_sparse else self.X.size
 
     @cached_property
     def feature_names(self) -> list[str]:

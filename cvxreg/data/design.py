@@ -265,3 +265,10 @@ def design(
     """X and y from a DataFrame, by the same rules as from a file."""
     table = from_frame(frame, options)
     return _build(table, table, target, features, weights, options)
+
+
+def lined_up(values: np.ndarray, complete: np.ndarray) -> np.ndarray:
+    """Values for the complete rows of `Design.encode`, with NaN for the others."""
+    every = np.full(len(complete), np.nan)
+    every[complete] = values
+    return every

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.data.dataset import Dataset, as_matrix, dataset
+from cvxreg.data.dataset import FLAT, Dataset, as_matrix, dataset
 from cvxreg.errors import TooLargeError
 from cvxreg.limits import require_memory
 
@@ -76,6 +76,6 @@ def preprocess(
         return data, Transform(expansion)
     centre = centre and not data.is_sparse
     shift = data.centre if centre else np.zeros_like(data.centre)
-    scale = np.where(data.spread > 1e-15 * np.abs(data.centre), data.spread, 1.0)
+    scale = np.where(data.spread > FLAT * np.abs(data.centre), data.spread, 1.0)
     note = f"Features were {'centred and ' * centre}divided by their population standard deviations."
     return remade(Transform(None, shift, scale)(data.X), data.names, note), Transform(expansion, shift, scale)

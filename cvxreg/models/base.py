@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from cvxreg.arithmetic import Matrix, frozen
+from cvxreg.arithmetic import Matrix
 from cvxreg.certificate import Certificate
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import Transform
@@ -97,6 +97,10 @@ class Answer:
     residuals: np.ndarray | None = None  # of the training rows, where the certificate computed them
     multipliers: np.ndarray | None = None  # α − α* for every training row
 
+    def fitted(self, data: Dataset) -> np.ndarray:
+        """The predictions for the training rows, without another pass where the residuals are known."""
+        return self.predictor(data.X) if self.residuals is None else data.y - self.residuals
+
     def start(self) -> Point:
         """What a later solve can start from."""
         parts = {"a": self.multipliers, "w": self.predictor.coef, "b": self.predictor.intercept}
@@ -131,12 +135,6 @@ class Instance(ABC):
     def rebuild(self, coef: np.ndarray | None, multipliers: np.ndarray | None, b: float) -> Predictor:
         """The predictor of a stored answer."""
         return Predictor(b, coef)
-
-    def data_entries(self) -> int:
-        return self.data.X.nnz if self.data.is_sparse else self.data.X.size
-
-    def plain_X(self) -> Matrix:
-        return self.data.X if self.data.is_sparse else frozen(self.data.X)
 
 
 def parameter(default: Any, help: str, type: type = float) -> Any:

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.arithmetic import EPS, SUM_ERROR, Matrix, correlations, frozen, residuals
+from cvxreg.arithmetic import EPS, SUM_ERROR, Matrix, correlations, residuals
 from cvxreg.certificate import Condition
-from cvxreg.data.dataset import Dataset
+from cvxreg.data.dataset import FLAT, Dataset
 from cvxreg.errors import InputError
 from cvxreg.kernels.functions import RBF, Custom, Kernel, Polynomial, Precomputed
 from cvxreg.kernels.gram import ComputedGram, Gram, TestedGram, centred, factor, require_testable, tested
 from cvxreg.limits import require_memory
 from cvxreg.models.base import Plan, Point, Predictor
-from cvxreg.models.units import Lifted, scaled_columns, weighted_norm
+from cvxreg.models.units import Lifted, plain_columns, scaled_columns, weighted_norm
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class LinearSpace(Space):
         return self.data.spread * np.sqrt(self.data.total_weight / self.data.weights.min())
 
     def entries(self) -> float:
-        return self.data.X.nnz if self.data.is_sparse else self.data.X.size
+        return self.data.entries
 
     def multiplier_size(self, C: float, sigma: float) -> float:
         n, p = self.data.shape
@@ -122,7 +122,7 @@ class LinearSpace(Space):
     def frame(self, plan: Plan, ratio: float) -> Frame:
         data = self.data
         if not plan.rescale:
-            X = data.X if data.is_sparse else frozen(data.X)
+            X = plain_columns(data)
             return Frame(X, None, lambda values, sigma, a: ({"w": values.get("w", X.T @ a)}, 0.0))
         d = np.hypot(data.spread, ratio**-0.5)  # the larger of a column's size and its penalty's
         X, shift = scaled_columns(data, data.centre, d)
@@ -295,7 +295,7 @@ def space(data: Dataset, kernel: Any, gamma: Any, degree: int, coef0: float) -> 
         return KernelSpace(data, Custom(kernel), tested(Custom(kernel).block(data.X, data.X)))
     if gamma == "scale":
         variance = (data.spread**2).mean() + data.centre.var()  # of all the entries of X, as in scikit-learn
-        gamma = 1 / (p * variance) if variance > (1e-15 * np.abs(data.centre).max()) ** 2 else 1.0
+        gamma = 1 / (p * variance) if variance > (FLAT * np.abs(data.centre).max()) ** 2 else 1.0
     elif gamma == "auto":
         gamma = 1 / p
     formula = RBF(float(gamma)) if kernel == "rbf" else Polynomial(float(gamma), int(degree), float(coef0))

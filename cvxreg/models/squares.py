@@ -12,11 +12,12 @@ import numpy as np
 
 from cvxreg.arithmetic import SUM_ERROR, correlations
 from cvxreg.certificate import Certificate, Condition
+from cvxreg.data.dataset import FLAT
 from cvxreg.errors import TooLargeError
 from cvxreg.models.base import Answer, Derivation, Instance, Plan, Point, Predictor, Statement
 from cvxreg.models.curvature import MOST_COLUMNS, can_factor, curvature
 from cvxreg.models.moments import Evaluation, Moments
-from cvxreg.models.units import Lifted, scaled_columns, weighted_norm
+from cvxreg.models.units import Lifted, plain_columns, scaled_columns, weighted_norm
 
 
 class Squares(Instance):
@@ -26,13 +27,12 @@ class Squares(Instance):
         self.data, self.moments, self.lam, self.derivation = moments.data, moments, float(lam), derivation
         if lam == 0 and moments.n > moments.p and not can_factor(moments, 0.0):
             raise TooLargeError(
-                f"Least squares can be proven only by factoring X, which for sparse data is limited "
-                f"to {MOST_COLUMNS:,} "
-                f"features; there are {moments.p:,}. Use ridge with a small alpha."
+                "Least squares can be proven only by factoring X, which for sparse data is limited to "
+                f"{MOST_COLUMNS:,} features; there are {moments.p:,}. Use ridge with a small alpha."
             )
 
     def entries(self, form: str) -> float:
-        return self.data_entries()
+        return self.data.entries
 
     def state(self, plan: Plan) -> Statement:
         data, moments, lam = self.data, self.moments, self.lam
@@ -40,19 +40,17 @@ class Squares(Instance):
         if not plan.rescale:
             weights = data.weights if data.weighted else None
             objective, constraints = write(
-                self.plain_X(), data.y, *[lam][: lam > 0], s=weights, intercept=moments.intercept
+                plain_columns(data), data.y, *[lam][: lam > 0], s=weights, intercept=moments.intercept
             )
             return Statement(objective, constraints, lambda values: self._shortest(self._multiplied(values)))
 
         # Weights of mean 1, columns of size 1 with their penalty counted in, and y in units of σ.
         mean_weight = data.total_weight / moments.n
         sigma = np.sqrt(2e6 * moments.least_scale / data.total_weight) or 1.0
-        if (
-            plan.previous is not None and plan.attempt % 2
-        ):  # or in units of the residual, now that it is known
+        if plan.previous is not None and plan.attempt % 2:  # or of the residual, now that it is known
             sigma = np.sqrt(2 * plan.previous.certificate.scale / data.total_weight) or sigma
         d = np.sqrt((moments.norms[:-1] ** 2 + lam) / data.total_weight)
-        d[(d <= 1e-15 * np.abs(moments.centre)) | (d == 0)] = np.inf  # a constant column drops out
+        d[(d <= FLAT * np.abs(moments.centre)) | (d == 0)] = np.inf  # a constant column drops out
         X, shift = scaled_columns(data, moments.centre, d)
         penalty = np.sqrt(lam / mean_weight) / d
         lifted = Lifted(X, penalty)
@@ -67,15 +65,12 @@ class Squares(Instance):
             objective = objective.tree_copy({id(r): residual})
 
         def restore(values: dict[str, Any]) -> Point:
-            w = self._shortest({"w": values["w"] * sigma / d})["w"]
             units = {"u": sigma * mean_weight, "r": sigma}
-            point = {"w": w} | {name: values[name] * unit for name, unit in units.items() if name in values}
+            point = {name: values[name] * unit for name, unit in units.items() if name in values}
+            point["w"] = values["w"] * sigma / d
             if "b" in values:
-                raw = values["w"] * sigma / d
-                point["b"] = (
-                    moments.level + sigma * values["b"] + (moments.centre - shift) @ raw - moments.centre @ w
-                )
-            return point
+                point["b"] = moments.level + sigma * values["b"] - shift @ point["w"]
+            return self._shortest(point)
 
         return Statement(objective, constraints | lifted.constraints, restore, sigma**2 * mean_weight)
 
@@ -157,7 +152,7 @@ def _stationarity(
     sizes = np.sqrt(
         (moments.norms**2 + np.outer(lams, np.arange(moments.p + 1) < moments.p)) * 2 * scale[:, None]
     )
-    constant = moments.norms[:-1] <= 1e-15 * np.abs(moments.centre) * moments.norms[-1]
+    constant = moments.norms[:-1] <= FLAT * np.abs(moments.centre) * moments.norms[-1]
     sizes[:, :-1] += constant * np.abs(moments.centre) * sizes[:, -1:]  # centring leaves it only rounding
     with np.errstate(divide="ignore", invalid="ignore"):
         relative = np.nan_to_num(

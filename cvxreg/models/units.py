@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arithmetic import Matrix
+from cvxreg.arithmetic import Matrix, frozen
 from cvxreg.data.dataset import Dataset
 
 
@@ -41,3 +41,8 @@ class Lifted:
         v = cp.Variable(len(self.penalty), name="v")
         self.constraints["w"] = self.X.T @ u - cp.multiply(self.penalty, v) == 0
         return cp.sum_squares(v)
+
+
+def plain_columns(data: Dataset) -> Matrix:
+    """X in the user's units, for a statement that must not be able to change their array."""
+    return data.X if data.is_sparse else frozen(data.X)

@@ -52,17 +52,12 @@ def coordinate_descent(judge: Judge, tube: Tube) -> None:
     X, y, C, epsilon = tube.data.X, tube.data.y - tube.data.y_mean, tube.C, tube.epsilon
     norms, rng = squared_norms(X), np.random.default_rng(0)
     rho = norms.mean() / 20 or 1.0
-    a, w, b, active, tol = (
-        np.zeros(len(y)),
-        np.zeros(X.shape[1]),
-        0.0,
-        np.arange(len(y)),
-        judge.settings.tol / 2,
-    )
+    curvature, tol = norms + rho, judge.settings.tol / 2
+    a, w, b, active = np.zeros(len(y)), np.zeros(X.shape[1]), 0.0, np.arange(len(y))
     for look in range(1, _LOOKS + 1):
         for _ in range(_SWEEPS if judge.proceed() else 0):
             order = rng.permutation(active)
-            b += rho * _sweep(X.data, X.indices, X.indptr, order, y, C, norms + rho, epsilon, b, rho, a, w)
+            b += rho * _sweep(X.data, X.indices, X.indptr, order, y, C, curvature, epsilon, b, rho, a, w)
         r = y - b - X @ w
         outside = np.abs(r) - epsilon
         loss = C @ np.maximum(outside, 0)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cvxreg.data.dataset import FLAT
 from cvxreg.errors import NotCertifiedError, unknown
 from cvxreg.limits import require_memory
 from cvxreg.models.base import require
@@ -121,7 +122,7 @@ def descend(
     shift, scale = np.zeros(p), np.ones(p)
     if standardize:
         shift, scale = moments.centre, moments.norms[:-1] / np.sqrt(total)
-        scale = np.where(scale > 1e-15 * np.abs(shift), scale, np.inf)  # a constant column drops out
+        scale = np.where(scale > FLAT * np.abs(shift), scale, np.inf)  # a constant column drops out
     cost = _cost(moments, lam, shift, scale)
     curvatures = cost.curvatures
     limit = 2 / curvatures[-1] if curvatures[-1] > 0 else np.inf

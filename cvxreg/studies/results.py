@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from cvxreg.data.dataset import Dataset
+from cvxreg.data.design import lined_up
 from cvxreg.data.preprocessing import Transform
 from cvxreg.models.base import Predictor
 from cvxreg.saving import Reportable
@@ -153,8 +154,7 @@ class StudyResult(Reportable):
         """Each model's prediction at each point, counted from 1. An incomplete point has none."""
         frames = []
         for fit in self.refits if self.points is not None else ():
-            predicted = np.full(len(self.complete), np.nan)
-            predicted[self.complete] = fit(self.points)
+            predicted = lined_up(fit(self.points), self.complete)
             frames.append(
                 pd.DataFrame(
                     {

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import io
+import sys
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cvxreg.errors import InputError, unknown
-from cvxreg.solvers.silence import silenced
+from cvxreg.solvers import interrupts
+from cvxreg.solvers.refusals import check_options
+from cvxreg.solvers.silence import no_warnings, printing_to
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -29,11 +35,22 @@ class Backend:
     interrupted: Callable[[Any], bool] = lambda raw: False
     quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
     capacity: float = 6e6  # the entries past which a default comparison does not wait for it
+    floors: Mapping[str, float] = field(
+        default_factory=dict
+    )  # the least tolerances that it takes and reaches
+    # It changes what belongs to the whole process while it runs: the handler of Ctrl-C, or its own options.
+    exclusive: bool = False
+    deaf_in_setup: bool = False  # it catches a Ctrl-C that comes before its first iteration, and forgets it
+    logs_from_c: tuple[str, ...] = ("verbose",)  # the options that make it print past `sys.stdout`
+    option_names: tuple[str, ...] = ()  # all of them, if it would ignore any other without a word
 
     def options(
         self, accuracy: float, max_iter: int | None = None, time_limit: float | None = None
     ) -> dict[str, Any]:
-        options = {**dict.fromkeys(self.tolerances, accuracy), **self.defaults}
+        options: dict[str, Any] = {
+            name: max(accuracy, self.floors.get(name, 0.0)) for name in self.tolerances
+        }
+        options |= self.defaults
         if max_iter is not None and self.iterations:
             options[self.iterations] = int(max_iter)
         if time_limit is not None and self.seconds:
@@ -57,6 +74,8 @@ BACKENDS = {
                 "eps_dual_inf": 1e-15,
             },
             lambda raw: raw.info.status == "interrupted",
+            exclusive=True,
+            logs_from_c=(),
         ),
         Backend(
             "ECOS",
@@ -65,6 +84,7 @@ BACKENDS = {
             interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
             quadratic=False,
             capacity=1.2e6,
+            exclusive=True,
         ),
         Backend(
             "SCS",
@@ -73,6 +93,9 @@ BACKENDS = {
             "time_limit_secs",
             {"eps_infeas": 1e-12},
             lambda raw: raw["info"]["status_val"] == -5,
+            exclusive=True,
+            deaf_in_setup=True,
+            logs_from_c=(),
         ),
         Backend(
             "CLARABEL",
@@ -80,10 +103,30 @@ BACKENDS = {
             "max_iter",
             "time_limit",
             {"accept_unknown": True},  # keep a stalled point: the certificate judges it
+            logs_from_c=(),
         ),
-        Backend("HIGHS", ("primal_feasibility_tolerance",), "qp_iteration_limit", "time_limit"),
+        Backend(
+            "HIGHS",
+            ("primal_feasibility_tolerance",),
+            "qp_iteration_limit",
+            "time_limit",
+            floors={"primal_feasibility_tolerance": 1e-10},
+            logs_from_c=("verbose", "log_to_console"),
+        ),
         Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter"),
-        Backend("CVXOPT", ("abstol", "reltol", "feastol"), "max_iters", quadratic=False),
+        Backend(
+            "CVXOPT",
+            ("abstol", "reltol", "feastol"),
+            "max_iters",
+            quadratic=False,
+            floors={"abstol": 1e-9, "reltol": 1e-9, "feastol": 1e-7},  # past these it breaks down
+            exclusive=True,
+            logs_from_c=(),
+            option_names=(
+                *("abstol", "reltol", "feastol", "max_iters", "maxiters", "refinement"),
+                *("kktsolver", "kktreg", "debug", "show_progress", "use_quad_obj"),
+            ),
+        ),
     )
 }
 
@@ -129,29 +172,36 @@ class Run:
 def run(problem: cp.Problem, solver: Backend, options: Mapping[str, Any]) -> Run:
     """Solve in this process, silently, leaving any values on `problem`.
 
-    A breakdown is a status, not an error.
+    A breakdown is a status, not an error. An option that the solver refuses is an `InputError`.
     """
     import cvxpy as cp
 
     passed = dict(options)
     verbose = bool(passed.pop("verbose", False))
+    for name in passed:
+        if solver.option_names and name not in solver.option_names:
+            raise unknown(f"{solver.name} option", name, solver.option_names)
     started = time.perf_counter()
-    with silenced(to_stderr=verbose), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with printing_to(sys.stderr if verbose else io.StringIO()), no_warnings(), np.errstate(all="ignore"):
         try:
-            data, chain, inverse = problem.get_problem_data(solver.name, solver_opts=passed)
+            data, chain, inverse = problem.get_problem_data(solver.name, solver_opts=dict(passed))
         except cp.SolverError as error:
             raise InputError(f"{solver.name} cannot solve this kind of problem: {error}") from None
-        compiled = time.perf_counter()
+        compile_time = time.perf_counter() - started
         status, iterations = "solver_error", None
-        try:
-            # No warm start: with one, Clarabel keeps the last solve's options.
-            raw = chain.solve_via_data(problem, data, False, verbose, passed)
-            if solver.interrupted(raw):
-                raise KeyboardInterrupt
-            problem.unpack_results(raw, chain, inverse)
-            status, iterations = problem.status, problem.solver_stats.num_iters
-        except (cp.SolverError, TypeError, ValueError, AttributeError) as error:
-            if set(passed) - {*solver.options(1.0, 1, 1.0)} and any(key in str(error) for key in passed):
-                raise InputError(f"{solver.name} refused its solver_options: {error}") from None
-    return Run(status, iterations, compiled - started, time.perf_counter() - compiled, dict(options))
+        with interrupts.turn() if solver.exclusive else nullcontext():
+            started = time.perf_counter()
+            try:
+                # No warm start: with one, Clarabel keeps the last solve's options.
+                raw = chain.solve_via_data(problem, data, False, verbose, dict(passed))
+            except MemoryError:
+                raise
+            except Exception:  # each solver has its own, for a breakdown and for a bad option alike
+                check_options(solver.name, passed)
+            else:
+                if solver.interrupted(raw):
+                    interrupts.pass_on()
+                with suppress(cp.SolverError, TypeError, ValueError, AttributeError):
+                    problem.unpack_results(raw, chain, inverse)
+                    status, iterations = problem.status, problem.solver_stats.num_iters
+    return Run(status, iterations, compile_time, time.perf_counter() - started, dict(options))

@@ -1,48 +1,83 @@
-"""Keeping solvers' chatter off standard output. They print from C, past `sys.stdout`."""
+"""Muting what one thread prints and warns, while every other thread is heard as usual.
 
-import ctypes
-import os
+`sys.stdout` and the warning filters belong to the whole process. So what stands in for them during a solve
+asks which thread is calling, and is transparent to all but the muted ones.
+"""
+
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+
+class _ThisThread(threading.local):
+    sink: TextIO | None = None  # where its printing goes in place of standard output
+    ignores_warnings: bool = False
+
+
+_thread = _ThisThread()
+
+
+class _Switch:
+    """Stands in for `sys.stdout`."""
+
+    def __init__(self, stream: Any) -> None:
+        self.original = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.original if _thread.sink is None else _thread.sink, name)
+
 
 _lock = threading.Lock()
-_users = 0  # the descriptor belongs to the process, so threads share one redirection
-_undo = ExitStack()
-
-
-def _flush() -> None:
-    if sys.stdout is not None:
-        sys.stdout.flush()
-    if os.name == "posix":
-        ctypes.CDLL(None).fflush(None)
-
-
-def _redirect(to_stderr: bool) -> None:
-    _flush()
-    sink = sys.stderr if to_stderr else _undo.enter_context(open(os.devnull, "w"))  # noqa: SIM115
-    _undo.enter_context(redirect_stdout(sink))
-    with suppress(OSError):  # a process with no standard output has nothing to protect
-        saved = os.dup(1)
-        _undo.callback(os.close, saved)
-        _undo.callback(os.dup2, saved, 1)
-        _undo.callback(_flush)
-        os.dup2(2 if to_stderr else sink.fileno(), 1)
+_users = 0
+# It outlives its use, because `print` in another thread may hold it without owning a reference.
+_switch = _Switch(None)
 
 
 @contextmanager
-def silenced(to_stderr: bool = False) -> Iterator[None]:
-    """Discard what the block prints, or send it to standard error."""
-    global _users
+def printing_to(sink: TextIO) -> Iterator[None]:
+    """Send what this thread writes to `sys.stdout` to `sink`."""
+    global _switch, _users
+    outer = _thread.sink
     with _lock:
-        if _users == 0:
-            _redirect(to_stderr)
+        if sys.stdout is not None and sys.stdout is not _switch:
+            if _switch.original is not sys.stdout:
+                _switch = _Switch(sys.stdout)
+            sys.stdout = _switch
         _users += 1
     try:
+        _thread.sink = sink
         yield
     finally:
+        _thread.sink = outer
         with _lock:
             _users -= 1
-            if _users == 0:
-                _undo.close()
+            while _users == 0 and isinstance(sys.stdout, _Switch):
+                sys.stdout = sys.stdout.original
+
+
+class _ByThread(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _thread.ignores_warnings
+
+
+class _Muted(Warning, metaclass=_ByThread):
+    """As a filter's category it matches every warning of a muted thread, and none of any other."""
+
+
+@contextmanager
+def no_warnings() -> Iterator[None]:
+    """Ignore this thread's warnings. `warnings.catch_warnings` would ignore every thread's, even for good."""
+    entry = ("ignore", None, _Muted, None, 0)
+    filters: Any = warnings.filters
+    outer = _thread.ignores_warnings
+    filters.insert(0, entry)
+    try:
+        _thread.ignores_warnings = True
+        yield
+    finally:
+        _thread.ignores_warnings = outer
+        with suppress(ValueError):  # another thread has reset the filters
+            filters.remove(entry)

@@ -2,8 +2,8 @@
 
 import atexit
 import math
+import os
 import pickle
-import subprocess
 import sys
 import threading
 import time
@@ -15,16 +15,39 @@ import numpy as np
 
 from cvxreg.errors import InputError
 from cvxreg.solvers.backends import Run, backend, run
+from cvxreg.solvers.processes import Child, divert_output, reply_pipe
 
 Outcome = tuple[Run, dict[str, Any] | None, float]
 
-_idle: list[subprocess.Popen] = []
+_LONG_SETUP = 2e5  # entries from which a solver's setup lasts long enough to swallow a Ctrl-C
+
+_idle: list[Child] = []
 
 
 def solve_here(
     objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]
 ) -> Outcome:
-    """The solver's claim, every variable and multiplier by name, and the objective's value."""
+    """The solver's claim, every variable and multiplier by name, and the objective's value.
+
+    A solve that would print on this process's standard output, or lose its Ctrl-C, is done apart after all.
+    """
+    job = (objective, constraints, solver, options)
+    deaf = backend(solver).deaf_in_setup and _entries(objective, *constraints.values()) > _LONG_SETUP
+    if deaf or _logs_from_c(job):
+        return solve_apart(job, None)
+    return _solve(*job)
+
+
+def _entries(*parts: Any) -> int:
+    return sum(constant.size for part in parts for constant in part.constants())
+
+
+def _logs_from_c(job: tuple[Any, ...]) -> bool:
+    *_, solver, options = job
+    return any(options.get(name) for name in backend(solver).logs_from_c)
+
+
+def _solve(objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]) -> Outcome:
     import cvxpy as cp
 
     problem = cp.Problem(objective, list(constraints.values()))
@@ -38,70 +61,71 @@ def solve_here(
 
 def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
     """`solve_here` in another process, which is killed at the time limit or on Ctrl-C."""
-    while _idle and _idle[-1].poll() is not None:
-        _stop(_idle.pop())
-    process = _idle.pop() if _idle else _start()
-    assert process.stdin and process.stdout
+    child = _take()
     expired, started = threading.Event(), time.perf_counter()
 
     def expire() -> None:
         expired.set()
-        process.kill()
+        child.process.kill()
 
     timer = threading.Timer(min(seconds or 0, 1e8), expire)
     try:
-        pickle.dump(job, process.stdin)
-        process.stdin.flush()
-        pickle.load(process.stdout)  # it has started up: the clock runs from here
+        child.send(job)
+        child.receive()  # it has the job: the clock runs from here
         if seconds is not None:
             timer.start()
-        reply = pickle.load(process.stdout)
+        reply = child.receive()
     except BaseException as error:
-        _stop(process)
+        child.stop()
         if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
             raise
         status = "stopped at the time limit" if expired.is_set() else "crashed, perhaps out of memory"
         return Run(status, solve_time=time.perf_counter() - started, settings=job[-1]), None, math.nan
     finally:
         timer.cancel()
-    _idle.append(process)
+    _idle.append(child)
     if isinstance(reply, InputError):
         raise reply
     return reply
 
 
-def _start() -> subprocess.Popen:
-    # Not multiprocessing, which would run the user's script again and is barred inside Dask's workers.
-    code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; serve()"
-    return subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-
-
-def _stop(process: subprocess.Popen) -> None:
-    process.kill()
-    with suppress(OSError), process:  # closes the pipes and waits
-        pass
+def _take() -> Child:
+    while True:
+        try:
+            child = _idle.pop()  # in one step, since other threads take from it too
+        except IndexError:
+            return Child(__name__)
+        if child.process.poll() is None:
+            return child
+        child.stop()
 
 
 @atexit.register
 def _stop_all() -> None:
     while _idle:
-        _stop(_idle.pop())
+        _idle.pop().stop()
+
+
+if os.name == "posix":  # a fork that held the pipes open would keep the workers alive after us
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def serve() -> None:
     """The other process: a job in and a reply out, until the pipe closes."""
+    replies = reply_pipe()
 
     def send(message: Any) -> None:
-        pickle.dump(message, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        pickle.dump(message, replies)
+        replies.flush()
 
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError, MemoryError):
         while True:
             job = pickle.load(sys.stdin.buffer)
             _renumber(job)
+            divert_output(to_stderr=_logs_from_c(job))
             send("started")
             try:
-                send(solve_here(*job))
+                send(_solve(*job))
             except InputError as error:
                 send(error)
 

@@ -6,7 +6,7 @@ Each name loads its module on first use, so that importing the package costs not
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "errors": "CvxregError InputError NotCertifiedError TooLargeError",

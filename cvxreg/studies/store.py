@@ -17,6 +17,14 @@ from cvxreg import __version__
 from cvxreg.errors import InputError
 
 NAME = "runs.sqlite"
+FORMAT = 1  # kept as SQLite's user_version, which cvxreg 0.1 left at 0
+
+_CREATE = "CREATE TABLE IF NOT EXISTS runs (key BLOB PRIMARY KEY, row BLOB, coef BLOB, multipliers BLOB)"
+# The step from each format to the next. A new store takes them all.
+_MIGRATIONS = (
+    # The runs of format 0 stay, but with no checksum they are never reused.
+    f"{_CREATE}; ALTER TABLE runs ADD COLUMN checksum BLOB",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +40,44 @@ def key(*parts: str) -> bytes:
     return hashlib.sha256("\n".join((__version__, *parts)).encode(errors="backslashreplace")).digest()
 
 
+def _checksum(key: bytes, *content: bytes | None) -> bytes:
+    digest = hashlib.sha256(key)
+    for part in content:  # with its length, so that no byte can pass from one part to the next
+        digest.update(b"absent;" if part is None else b"%d;" % len(part))
+        digest.update(part or b"")
+    return digest.digest()
+
+
+def _migrate(connection: sqlite3.Connection, path: Path | str) -> None:
+    (found,) = connection.execute("PRAGMA user_version").fetchone()
+    if not 0 <= found <= FORMAT:
+        raise InputError(
+            f"{path} has format {found}, and cvxreg {__version__} reads formats up to {FORMAT}. "
+            "Upgrade cvxreg, or choose another output folder."
+        )
+    for version, step in enumerate(_MIGRATIONS[found:], found + 1):
+        connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {version}; COMMIT")
+
+
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
         # With a write-ahead log, a killed process loses no finished run and commits need no wait for the
         # disk.
-        connection.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS runs (key BLOB PRIMARY KEY, row BLOB, coef BLOB, multipliers BLOB)"
-        )
-        self.keys = {row[0] for row in connection.execute("SELECT key FROM runs")}
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        self.keys = {row[0] for row in connection.execute("SELECT CAST(key AS BLOB) FROM runs")}
 
     def get(self, key: bytes) -> Record | None:
-        if key not in self.keys:
-            return None
-        row, *arrays = self.connection.execute(
-            "SELECT row, coef, multipliers FROM runs WHERE key = ?", (key,)
+        """The stored run, unless it is absent or damaged."""
+        # Damage can change a value's type as well as its bytes.
+        found = self.connection.execute(
+            "SELECT CAST(checksum AS BLOB), CAST(row AS BLOB), CAST(coef AS BLOB), CAST(multipliers AS BLOB) "
+            "FROM runs WHERE key = ?",
+            (key,),
         ).fetchone()
+        if found is None or found[0] != _checksum(key, *found[1:]):
+            return None
+        _, row, *arrays = found
         return Record(
             from_json(row), *(None if blob is None else np.frombuffer(blob, "<f8").copy() for blob in arrays)
         )
@@ -61,7 +90,10 @@ class Store:
             (key, to_json(record.row), blob(record.coef), blob(record.multipliers)) for key, record in records
         ]
         with self.connection:
-            self.connection.executemany("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
+            self.connection.executemany(
+                "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)",
+                [(*row, _checksum(*row)) for row in rows],
+            )
 
 
 @contextmanager
@@ -72,6 +104,8 @@ def opened(folder: Path | None) -> Iterator[Store]:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path, timeout=1)) as connection:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            _migrate(connection, path)
             yield Store(connection)
     except sqlite3.OperationalError as error:
         raise InputError(

@@ -8,7 +8,7 @@ from pandas.api import types
 from cvxreg.data.columns import fill_columns, number_column
 from cvxreg.data.libsvm import is_better_dense
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.sources import SMALLER
+from cvxreg.data.sources import SMALLER, for_arrow
 from cvxreg.data.table import Column, Table, check_width, distinct_names, tidy
 from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
@@ -49,7 +49,7 @@ def read_parquet(data: bytes, source: str, options: ReadOptions) -> Table:
     from pyarrow import parquet
 
     try:
-        file = parquet.ParquetFile(pa.BufferReader(data))
+        file = parquet.ParquetFile(for_arrow(data))
         check_width(file.metadata.num_columns, source)
         cells = file.metadata.num_rows * file.metadata.num_columns
         require_memory(24 * cells, f"Reading {source}", SMALLER)

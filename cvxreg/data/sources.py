@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from cvxreg.errors import InputError
@@ -37,6 +38,17 @@ def content(path: StrPath) -> Bytes:
         raise
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def for_arrow(data: bytes | memoryview) -> pa.BufferReader:
+    """A copy for Arrow to read, in memory that Arrow owns.
+
+    Its threads let go of their input only after a read has returned. To let go of Python's memory they need
+    the interpreter, and if that is already shutting down the process aborts.
+    """
+    copy = pa.allocate_buffer(len(data))
+    memoryview(copy).cast("B")[:] = data
+    return pa.BufferReader(copy)
 
 
 def lines(data: Bytes) -> Iterator[bytes]:

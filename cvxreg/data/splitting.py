@@ -13,7 +13,7 @@ from cvxreg.data import numerals
 from cvxreg.data.body import Grid
 from cvxreg.data.layout import ALIGNED, Layout, Row
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.sources import HEAD, SMALLER, Bytes, line_feeds
+from cvxreg.data.sources import HEAD, SMALLER, Bytes, for_arrow, line_feeds
 from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
 
@@ -67,7 +67,7 @@ def _text_grid(data: bytes, sep: str, width: int, start: int, source: str) -> Gr
 
     names = [str(position) for position in range(width)]
     cells = arrow_csv.read_csv(
-        pa.BufferReader(data),
+        for_arrow(data),
         # Only on one thread does Arrow know the number of a ragged row.
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
         arrow_csv.ParseOptions(
@@ -141,7 +141,7 @@ def _number_grid(
     )
     try:
         cells = arrow_csv.read_csv(
-            pa.BufferReader(body),
+            for_arrow(body),
             arrow_csv.ReadOptions(
                 column_names=list(map(str, types)), block_size=max(2**20, 2**12 * len(types))
             ),

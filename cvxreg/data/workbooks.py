@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 import zipfile
 from itertools import islice
 from typing import Any
@@ -46,9 +45,7 @@ def _text(value: Any, decimal: str) -> str:
 
 
 def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[Any]]:
-    # Newer versions warn about a default for merged ranges, which are not used here.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=rows)
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False, nrows=rows)
 
 
 def _choose(book: CalamineWorkbook, source: str, wanted: str | None) -> tuple[str, list[str]]:

@@ -25,13 +25,18 @@ def listening(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def occasionally(listener: Listener, seconds: float = 1.0, at_once: bool = True) -> Listener:
+def occasionally(
+    listener: Listener,
+    seconds: float = 1.0,
+    at_once: bool = True,
+    clock: Callable[[], float] = time.monotonic,
+) -> Listener:
     """Pass on at most one message in each `seconds`."""
-    due = time.monotonic() + (0 if at_once else seconds)
+    due = clock() + (0 if at_once else seconds)
 
     def throttled(message: str) -> None:
         nonlocal due
-        if (now := time.monotonic()) >= due:
+        if (now := clock()) >= due:
             due = now + seconds
             listener(message)
 

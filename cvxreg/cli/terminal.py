@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -17,11 +18,18 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def _working_seconds() -> float:
+    """A clock that stops while our loops compile: a short job is not made long by being the first."""
+    from cvxreg.arithmetic import compile_seconds
+
+    return time.monotonic() - compile_seconds()
+
+
 @contextmanager
 def progress() -> Iterator[None]:
     """A spinner on a terminal, and elsewhere a line every few seconds. Both go to standard error."""
     if not sys.stderr.isatty():
-        with listening(occasionally(say, 3.0, at_once=False)):
+        with listening(occasionally(say, 3.0, at_once=False, clock=_working_seconds)):
             yield
         return
     from rich.console import Console

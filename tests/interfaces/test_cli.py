@@ -1,13 +1,17 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from numba.core import event
 
 from cvxreg import fitting
+from cvxreg.cli.terminal import progress
 from cvxreg.data.generated import houses
+from cvxreg.progress import announce
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
 FIT = ("fit", "houses.csv", "--target", "price")
@@ -94,6 +98,20 @@ def test_ctrl_c_leaves_an_earlier_report_whole(cli, monkeypatch):
     assert Path("report.pdf").read_text() == "earlier"
 
 
+def test_long_work_shows_progress_but_compiling_is_not_work(monkeypatch, capsys):
+    now = 0.0
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "monotonic", lambda: now)
+        patch.setattr(event, "timer", lambda: now)
+        with progress():
+            with event.trigger_event("numba:compiler_lock"):
+                now += 4
+            announce("after compiling")
+            now += 4
+            announce("after working")
+    assert capsys.readouterr().err == "after working\n"
+
+
 def test_demo(cli):
     assert cli("demo")[0] == 0
     assert Path("cvxreg-demo/diabetes.pdf").read_bytes().startswith(b"%PDF")
@@ -114,4 +132,6 @@ def test_heavy_libraries_load_only_when_needed(tmp_path, arguments, heavy):
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
-    assert not set(done.stdout.splitlines()[-1].split()) & set(heavy.split())
+    loaded = set(done.stdout.splitlines()[-1].split())
+    assert "cvxreg.cli" in loaded
+    assert not loaded & set(heavy.split())

@@ -53,7 +53,9 @@ def test_disagreement_is_measured(sample):
         cvxreg.SVR(), *sample, ["CLARABEL", "SCS"], solver_options={"scs": {"max_iters": 3}}
     ).table
     good, bad = table.query("solver == 'CLARABEL'"), table.query("solver == 'SCS'")
-    for column in table.filter(regex="^(primal_dual|best)_"):
+    measures = table.filter(regex="^(primal_dual|best)_").columns
+    assert len(measures) >= 2
+    for column in measures:
         assert good[column].max() < 1e-4 < bad[column].min()
     assert bad.settings.str.contains("max_iters=3").all()
 

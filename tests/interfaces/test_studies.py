@@ -5,7 +5,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -82,7 +81,7 @@ def test_scores_are_held_out_and_preprocessing_is_fitted_in_each_fold():
             expected = cross_val_score(
                 pipeline, X, y, cv=KFold(5, shuffle=True, random_state=0), scoring=scoring
             )
-            assert rows[column].abs().tolist() == pytest.approx(np.abs(expected))
+            assert rows[column].tolist() == pytest.approx(-expected if "neg" in scoring else expected)
     assert result.best.label == result.summary.model.iloc[0]
     assert result.best.label in result.verdict
 
@@ -107,7 +106,7 @@ def test_a_changed_study_redoes_only_what_changed(tmp_path):
     changed = cvxreg.run_study(study(RIDGE, SVR | {"C": [*SVR["C"], 1e6]}), tmp_path)
     assert (changed.reused, len(changed.table)) == (30, 36)
     assert cvxreg.run_study(study(data={"generated": "houses", "seed": 1}), tmp_path).reused == 0
-    assert cvxreg.run_study(study(split={"seed": 1}), tmp_path).table.rmse.sum() != changed.table.rmse.sum()
+    assert cvxreg.run_study(study(split={"seed": 1}), tmp_path).reused == 0
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from cvxreg import limits
 from cvxreg.data import sources
+from cvxreg.data.dataset import from_design
 from cvxreg.data.design import design, load
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read_table
@@ -99,11 +100,18 @@ def test_large_libsvm_stays_sparse(write):
     np.testing.assert_array_equal(load(path, features=["x2"]).X.ravel(), 2 * (np.arange(50) == 1))
 
 
+def test_a_wide_libsvm_file_reaches_the_solvers_sparse(write):
+    path = write("".join(f"{row} {row + 1}:2 30000:1\n" for row in range(50)))
+    assert from_design(load(path)).is_sparse
+
+
 def test_a_sparse_frame_stays_sparse(write):
     path = write("".join(f"{row} {row % 600 + 1}:2\n" for row in range(600)))
     frame = read_table(path)
     assert frame["x2"].tolist()[:3] == [0, 2, 0]
-    assert (design(frame, "y").X != load(path).X).nnz == 0
+    X = design(frame, "y").X
+    assert sparse.issparse(X)
+    assert (X != load(path).X).nnz == 0
 
 
 @pytest.mark.parametrize(

@@ -113,12 +113,23 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("random") / "table.txt"
 
 
-@settings(max_examples=300)
-@given(tables(), dialects())
-def test_equal_or_refused_and_never_different(path, table, dialect):
-    path.write_bytes(dialect.write(table))
-    with suppress(InputError):
-        assert_same(read_table(path), table, dialect.header)
+def test_equal_or_seldom_refused_and_never_different(path):
+    read = []
+
+    @settings(max_examples=300)
+    @given(tables(), dialects())
+    def round_trip(table, dialect):
+        path.write_bytes(dialect.write(table))
+        try:
+            frame = read_table(path)
+        except InputError:
+            read.append(False)
+        else:
+            read.append(True)
+            assert_same(frame, table, dialect.header)
+
+    round_trip()
+    assert np.mean(read) > 0.9
 
 
 @settings(max_examples=150)

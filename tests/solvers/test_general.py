@@ -10,7 +10,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 import cvxreg
-from cvxreg.solvers import backends, methods, through_cvxpy
+from cvxreg.solvers import backends, methods, through_cvxpy, worker
 
 ESTIMATORS = [
     cvxreg.LeastSquares(),
@@ -41,8 +41,16 @@ def test_a_named_solver_gives_its_own_answer_in_silence(sample, solver, capfd):
     assert (model.solver_, model.certificate_.ok, capfd.readouterr().out) == (solver, True, "")
 
 
-def test_a_solver_that_is_not_in_the_table(sample):
-    assert cvxreg.Ridge(solver="highs").fit(*sample).certificate_.ok
+def test_a_solver_that_is_not_in_the_table_keeps_its_defaults(sample, monkeypatch):
+    monkeypatch.delitem(backends.BACKENDS, "HIGHS")
+    model = cvxreg.Ridge(solver="highs").fit(*sample)
+    assert (model.solver_, model.certificate_.ok) == ("HIGHS", True)
+    assert backends.backend("highs").options(1e-9, max_iter=5, time_limit=1) == {}
+
+
+def test_highs_is_given_our_limits(sample):
+    row = cvxreg.compare(cvxreg.SVR(max_iter=2), *sample, "HIGHS", forms="dual").table.iloc[0]
+    assert (row.status, row.certified) == ("user_limit", False)
 
 
 def test_a_limit_is_translated_and_warned_of(sample, solver, capfd):
@@ -77,12 +85,14 @@ def test_a_missing_solver_names_the_install_step(sample, monkeypatch):
         cvxreg.Ridge(solver="ECOS").fit(*sample)
     result = cvxreg.compare(cvxreg.Ridge(), *sample)
     assert result.ok
-    assert result.table.query("solver == 'ECOS'").note.str.contains("pip install ecos").all()
+    notes = result.table.query("solver == 'ECOS'").note
+    assert set(notes.str.contains("pip install ecos")) == {True}
 
 
 def test_a_solve_in_another_process_gives_the_same_answer(sample, monkeypatch):
     here = [cvxreg.SVR(solver="CLARABEL", form=form).fit(*sample).dual_coef_ for form in ("primal", "dual")]
     monkeypatch.setattr(through_cvxpy, "_LARGE", 0)
+    monkeypatch.setattr(worker, "run", None)  # so that no solve can happen here
     for form, expected in zip(("primal", "dual"), here, strict=True):
         assert cvxreg.SVR(solver="CLARABEL", form=form).fit(*sample).dual_coef_ == pytest.approx(expected)
 

@@ -55,7 +55,7 @@ def read_parquet(data: bytes, source: str, options: ReadOptions) -> Table:
         require_memory(24 * cells, f"Reading {source}", SMALLER)
         content = file.read()
         content.validate(full=True)
-        frame = content.to_pandas()
+        frame = content.to_pandas(use_threads=False)  # keeps Python's objects off Arrow's threads
     except InputError:
         raise
     except Exception as error:  # a damaged file fails in many ways

@@ -11,8 +11,9 @@ from sklearnex.svm import SVR as IntelSVR
 
 import cvxreg
 from cvxreg.data.dataset import dataset
+from cvxreg.proof.answer import Point
+from cvxreg.proof.certify import certify
 from cvxreg.report import plotting
-from cvxreg.solvers.interior_point import multipliers
 
 CASES = [
     (name, C)
@@ -26,7 +27,7 @@ PEERS = {"intelex": IntelSVR, "scikit-learn": SVR}
 def proven_gap(peer, ours, X, y):
     a = np.zeros(len(y))
     a[peer.support_] = peer.dual_coef_[0]
-    return ours.specification()[0].bind(dataset(X, y)).certify(multipliers(a), 1e-6).certificate.gap
+    return certify(ours.specification()[0].bind(dataset(X, y)), Point(u=a), 1e-6).certificate.gap
 
 
 def certified_time(model, X, y):

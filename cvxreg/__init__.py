@@ -19,22 +19,31 @@ _MODULES = {
     "descent": "gradient_descent",
     "comparison": "compare",
     "studies": "run_study",
-    "estimators": "LeastSquares Ridge SVR NuSVR ridge_path",
+    "estimators": (
+        "LeastSquares Ridge Lasso ElasticNet QuantileRegressor Huber KernelRidge SVR NuSVR "
+        "ridge_path lasso_path"
+    ),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = [
     "SVR",
     "Certificate",
     "CvxregError",
+    "ElasticNet",
+    "Huber",
     "InputError",
+    "KernelRidge",
+    "Lasso",
     "LeastSquares",
     "NotCertifiedError",
     "NuSVR",
+    "QuantileRegressor",
     "Ridge",
     "TooLargeError",
     "check_kkt",
     "compare",
     "gradient_descent",
+    "lasso_path",
     "read_table",
     "ridge_path",
     "run_study",
@@ -63,7 +72,19 @@ if TYPE_CHECKING:
     )
     from cvxreg.descent import gradient_descent
     from cvxreg.errors import CvxregError, InputError, NotCertifiedError, TooLargeError
-    from cvxreg.estimators import SVR, LeastSquares, NuSVR, Ridge, ridge_path
+    from cvxreg.estimators import (
+        SVR,
+        ElasticNet,
+        Huber,
+        KernelRidge,
+        Lasso,
+        LeastSquares,
+        NuSVR,
+        QuantileRegressor,
+        Ridge,
+        lasso_path,
+        ridge_path,
+    )
     from cvxreg.studies import run_study
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -58,11 +59,17 @@ class Certificate:
     repair: float = 0.0  # how far the dual point was moved, relative to its size
     rounding: float = 0.0  # the part of the gap that is allowance for rounding
     notes: tuple[str, ...] = ()
+    # At least the objective less the optimum, as a sum of terms that are never negative. The two bounds may
+    # be too large to show it.
+    excess: float | None = None
+    premises: tuple[str, ...] = ()  # what the verdict rests on, beyond the problem as it was stated
 
     @property
     def gap(self) -> float:
-        """(primal − dual) / scale."""
+        """How far the objective can be above the optimum, relative to `scale`."""
         difference = self.primal - self.dual
+        if self.excess is not None and 0 <= difference < math.inf:
+            difference = self.excess
         if difference == 0:
             return 0.0
         # Crossed bounds prove that something is wrong, so they must not pass as a small gap.
@@ -93,7 +100,7 @@ class Certificate:
             return (
                 f"Certified: the objective is within {self.gap:.1e} of the optimum (tol {self.tol:g}) "
                 "and every KKT condition holds."
-            )
+            ) + "".join(f" {premise}." for premise in self.premises)
         reasons = []
         if not self.gap <= self.tol:
             cause = ", mostly from rounding" if self.rounding > self.gap / 2 else ""
@@ -110,11 +117,12 @@ class Certificate:
         return pd.DataFrame(self._rows()).astype({"worst_row": "Int64"})
 
     def to_dict(self) -> dict[str, Any]:
-        numbers = ("primal", "dual", "gap", "tol", "repair", "rounding")
+        numbers = ("primal", "dual", "gap", "scale", "tol", "repair", "rounding")
         return {
             "ok": self.ok,
             **{name: float(getattr(self, name)) for name in numbers},
             "conditions": self._rows(),
+            "premises": list(self.premises),
             "notes": list(self.notes),
         }
 
@@ -172,3 +180,27 @@ class Certificate:
                 *(f"<p>{escape(note)}</p>" for note in self.notes),
             ]
         )
+
+
+def combined(targets: Sequence[Certificate]) -> Certificate:
+    """For the sum of several targets' objectives. It has their worst gap, so it holds only if each does."""
+    if len(targets) == 1:
+        return targets[0]
+    checks: dict[str, Condition] = {}
+    for check in sorted((check for one in targets for check in one.checks), key=lambda check: check.residual):
+        checks[check.name] = check
+    scale = sum(one.scale for one in targets)
+    return Certificate(
+        primal=math.nextafter(math.fsum(one.primal for one in targets), math.inf),
+        dual=math.nextafter(math.fsum(one.dual for one in targets), 0.0),
+        scale=scale,
+        tol=targets[0].tol,
+        checks=tuple(
+            checks[name] for name in dict.fromkeys(check.name for one in targets for check in one.checks)
+        ),
+        repair=max(one.repair for one in targets),
+        rounding=max(one.rounding for one in targets),
+        notes=tuple(dict.fromkeys(note for one in targets for note in one.notes)),
+        excess=max(one.gap for one in targets) * scale,
+        premises=tuple(dict.fromkeys(premise for one in targets for premise in one.premises)),
+    )

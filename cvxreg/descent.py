@@ -22,8 +22,8 @@ def gradient_descent(
     It stops when a step is under `tol` of θ. By default the rate is the fastest stable one. A rate at or
     above the stable limit gives a ConvergenceWarning, and the history so far.
     """
-    squares = Ridge(alpha=alpha).bind(dataset(X, y))
-    descent = descend(squares.moments, squares.lam, learning_rate, iterations, tol, standardize)
+    problem = Ridge(alpha=alpha).bind(dataset(X, y))
+    descent = descend(problem.moments, problem.penalty.l2, learning_rate, iterations, tol, standardize)
     if descent.diverged or (learning_rate is None and not descent.converged):
         from sklearn.exceptions import ConvergenceWarning
 

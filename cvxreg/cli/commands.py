@@ -29,7 +29,7 @@ Reports = Annotated[
     list[Path] | None, Option(help="A report to write: .pdf, .png, .html, .csv, .json or .tex; repeat it.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
-_MODEL = "least-squares, ridge, svr or nu-svr."
+_MODEL = "least-squares, ridge, lasso, elastic-net, quantile, huber, kernel-ridge, svr or nu-svr."
 
 
 def _models(names: list[str], parameters: dict[str, Any]) -> list[Any]:
@@ -126,11 +126,11 @@ def fit(
     with progress():
         design = _load(reading, file, target, features, target_file, weights)
         new = None if predict is None else design.encode(predict)
-        instance, transform = fitting.prepare(chosen, from_design(design), standardize)
-        solve = fitting.solve(instance, settings)
-    if warning := fitting.doubt(solve, settings):
+        problem, transform = fitting.prepare(chosen, from_design(design), standardize)
+        solve = fitting.solve(problem, settings)
+    if warning := fitting.warning_or_error(solve, settings):
         say(f"Warning: {warning}")
-    result = Fitted(chosen, instance.data, transform, solve, new)
+    result = Fitted(chosen, problem.data, transform, solve, new)
     if out is not None:
         write_atomically(out, result.predictions_csv().encode())
     show(result, as_json)

@@ -10,7 +10,8 @@ import pandas as pd
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.design import lined_up
 from cvxreg.data.preprocessing import Transform
-from cvxreg.models.base import Answer, Model
+from cvxreg.models.base import Model
+from cvxreg.proof.answer import Answer
 from cvxreg.report.exports import to_csv
 from cvxreg.scores import scores
 from cvxreg.solvers.attempts import Solve
@@ -45,7 +46,7 @@ class Fitted:
 
     def to_dict(self) -> dict[str, Any]:
         predictor, data, run = self.answer.predictor, self.data, self.solve.run
-        fitted = self.answer.fitted(data)
+        fitted = self.answer.fitted(data.X, data.y)
         found: dict[str, Any] = {
             "model": self.model.name,
             "parameters": self.model.parameters(),
@@ -60,12 +61,12 @@ class Fitted:
             },
             "intercept": predictor.intercept,
         }
-        if terms := predictor.terms(data.feature_names, self.transform):
+        if terms := self.transform.terms(predictor.coef, predictor.intercept, data.feature_names):
             found |= {"intercept": terms[0][1], "coef": dict(terms[1:])}
             if self.transform.scale is not None:
-                scaled = dict(predictor.terms(data.feature_names, Transform())[1:])
+                scaled = dict(Transform().terms(predictor.coef, predictor.intercept, data.feature_names)[1:])
                 found["standardized"] = {"intercept": predictor.intercept, "coef": scaled}
-        if predictor.support is not None:
+        if predictor.epsilon is not None and predictor.support is not None:
             found |= {"support_vectors": len(predictor.support), "epsilon": predictor.epsilon}
         found["scores"] = {name: float(value) for name, value in scores(data.y, fitted, data.weights).items()}
         found["certificate"] = self.answer.certificate.to_dict()

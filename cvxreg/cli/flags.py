@@ -26,12 +26,12 @@ def _parameters() -> Iterator[Flag]:
     from cvxreg.models import MODELS
 
     for name, item in {item.name: item for model in MODELS.values() for item in fields(model)}.items():
-        owners = ", ".join(label for label, model in MODELS.items() if name in model.__dataclass_fields__)
-        yield (
-            name,
-            item.metadata["type"],
-            f"{item.metadata['help']} For {owners}; {item.default} unless given.",
-        )
+        owners: dict[Any, list[str]] = {}
+        for label, model in MODELS.items():
+            if name in model.__dataclass_fields__:
+                owners.setdefault(model.__dataclass_fields__[name].default, []).append(label)
+        defaults = "; ".join(f"{default} for {', '.join(labels)}" for default, labels in owners.items())
+        yield name, item.metadata["type"], f"{item.metadata['help']} Unless given: {defaults}."
 
 
 _GROUPS = {"parameters": _parameters, "reading": _reading}

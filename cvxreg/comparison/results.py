@@ -14,7 +14,8 @@ import pandas as pd
 
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import Transform
-from cvxreg.models.base import Answer, Model
+from cvxreg.models.base import Model
+from cvxreg.proof.answer import Answer
 from cvxreg.saving import Reportable
 from cvxreg.scores import scores
 from cvxreg.solvers.attempts import Settings, Solve
@@ -49,7 +50,7 @@ class Entry:
     def fitted(self, solve: Solve) -> np.ndarray:
         assert solve.answer is not None
         if solve not in self._fitted:
-            self._fitted[solve] = solve.answer.fitted(self.data)
+            self._fitted[solve] = solve.answer.fitted(self.data.X, self.data.y)
         return self._fitted[solve]
 
     def distances(
@@ -67,7 +68,7 @@ class Entry:
             if stated
             else first.certificate.primal - second.certificate.primal
         )
-        unit = data.y_spread or abs(data.y_mean) or 1.0
+        unit = data.y_robust_spread or abs(data.y_mean) or 1.0
         f, g = self.fitted(one) - first.predictor.intercept, self.fitted(other) - second.predictor.intercept
         if first.predictor.coef is not None and second.predictor.coef is not None:
             u, v = first.predictor.coef, second.predictor.coef
@@ -153,8 +154,10 @@ class Comparison(Reportable):
         rows = [
             (entry.label, *term)
             for entry in self.entries
-            if entry.best and entry.best.answer
-            for term in entry.best.answer.predictor.terms(entry.data.feature_names, entry.transform)
+            if entry.best and (answer := entry.best.answer)
+            for term in entry.transform.terms(
+                answer.predictor.coef, answer.predictor.intercept, entry.data.feature_names
+            )
         ]
         return pd.DataFrame(rows, columns=["model", "term", "coefficient"])
 

@@ -10,8 +10,9 @@ from cvxreg import fitting
 from cvxreg.comparison.results import SKIPPED, Comparison, Entry
 from cvxreg.data.dataset import Dataset, dataset
 from cvxreg.errors import InputError, TooLargeError
-from cvxreg.models.base import Instance, Model
+from cvxreg.models.base import Model
 from cvxreg.progress import announce
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import FORMS, Settings, Solve
 from cvxreg.solvers.backends import Run, backend
 from cvxreg.solvers.methods import METHODS, method
@@ -21,10 +22,10 @@ TIME_LIMIT = 30.0  # seconds for each general solver and form, unless the user s
 
 
 def _solves(
-    instance: Instance, label: str, settings: Settings, solver: str, forms: Sequence[str], chosen: bool
+    problem: Problem, label: str, settings: Settings, solver: str, forms: Sequence[str], chosen: bool
 ) -> Iterator[Solve]:
     """One solver's rows. A solver that the user did not choose is skipped where it cannot cope."""
-    own = method(solver, instance)
+    own = method(solver, problem)
     if solver in METHODS:  # it has one way of working, so a second row would repeat the first
         if own is None and not chosen:
             return
@@ -34,11 +35,11 @@ def _solves(
     for form in forms:
         announce(f"{label}: {solver}, {form}")
         try:
-            if not chosen and own is None and (size := instance.entries(form)) > backend(solver).capacity:
+            if not chosen and own is None and (size := problem.entries(form)) > backend(solver).capacity:
                 raise TooLargeError(
                     f"With {size:,.0f} entries it would take minutes. Name the solver to run it anyway."
                 )
-            yield fitting.solve(instance, replace(settings, solver=solver, form=form))
+            yield fitting.solve(problem, replace(settings, solver=solver, form=form))
         except (InputError, MemoryError) as error:
             # A classroom method says nothing against a model that it is not for.
             status = SKIPPED if not chosen or (solver in METHODS and own is None) else "failed"
@@ -64,7 +65,7 @@ def compare_models(
     ]  # refuses bad input first
     entries: list[Entry] = []
     for model, settings in specifications:
-        instance, transform = prepared.pop(0)
+        problem, transform = prepared.pop(0)
         twins = sum(entry.model.label == model.label for entry in entries)
         label = model.label + f" #{twins + 1}" * bool(twins)
         given = {fitting.solver_name(settings.solver): settings.solver_options, **options}
@@ -73,7 +74,7 @@ def compare_models(
             solve
             for name in names
             for solve in _solves(
-                instance,
+                problem,
                 label,
                 replace(settings, solver_options=given.get(name)),
                 name,
@@ -81,11 +82,11 @@ def compare_models(
                 bool(solvers),
             )
         ]
-        own, closed_form = method("native", instance), None
+        own, closed_form = method("native", problem), None
         if own and own.closed_form:
             closed_form = next((solve for solve in solves if solve.solver == "native" and solve.ok), None)
-            closed_form = closed_form or next(_solves(instance, label, Settings(), "native", own.forms, True))
-        entries.append(Entry(label, model, settings, instance.data, transform, solves, closed_form))
+            closed_form = closed_form or next(_solves(problem, label, Settings(), "native", own.forms, True))
+        entries.append(Entry(label, model, settings, problem.data, transform, solves, closed_form))
     return Comparison(replace(data, notes=entries[0].data.notes), entries, title)
 
 

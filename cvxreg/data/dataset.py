@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +12,34 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
+from cvxreg.numerics.arithmetic import exact_sum
 from cvxreg.threads import over_slices, rows_per_slice
 
 SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
 FLAT = 1e-15  # a column whose spread is under this share of its mean is constant but for rounding
 LARGEST = 1e100  # products of larger numbers overflow, and those of smaller than 1 / LARGEST vanish
+_SAMPLED = 255  # rows that a robust spread is taken from
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly, and in step with no pattern that data has
+_MAD_TO_SD = 1.4826  # for normal noise
+
+
+def _median(values: np.ndarray, share: float = 0.5) -> float:
+    """Always one of the values, so that it never lies between two distant groups."""
+    rank = int(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
+
+
+def robust_spread(values: np.ndarray, counted: np.ndarray | None, rounding: float) -> tuple[float, bool]:
+    """From the median deviation of the counted values; and whether most are tied, to within `rounding`.
+
+    If they are, a low quantile of the others is taken, or 0 if there are none.
+    """
+    deviations = np.abs(values - _median(values))
+    deviations = deviations if counted is None else deviations[counted]
+    if len(deviations) and (middle := _median(deviations)) > rounding:
+        return _MAD_TO_SD * middle, False
+    others = deviations[deviations > rounding]
+    return (_median(others, 0.1) if len(others) else 0.0), True
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +82,7 @@ class Dataset:
 
     @cached_property
     def total_weight(self) -> float:
-        return float(self.weights.sum())
+        return exact_sum(self.weights) if self.weighted else float(len(self.weights))
 
     @cached_property
     def y_mean(self) -> float:
@@ -70,6 +93,38 @@ class Dataset:
     def y_spread(self) -> float:
         """The population standard deviation of y."""
         return float(np.sqrt((self.weights * (self.y - self.y_mean) ** 2).sum() / self.total_weight))
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """A few rows from all over the data, for figures that need not be exact."""
+        n = len(self.y)
+        return np.arange(n) if n <= _SAMPLED else (np.arange(_SAMPLED) * _GOLDEN % 1 * n).astype(int)
+
+    @cached_property
+    def y_median(self) -> float:
+        return _median(self.y[self.sample])
+
+    @cached_property
+    def y_size(self) -> float:
+        """A typical |y|, zeros aside."""
+        sizes = np.abs(self.y[self.sample])
+        sizes = sizes if sizes.any() else np.abs(self.y)
+        return _median(sizes[sizes > 0]) if sizes.any() else 0.0
+
+    @cached_property
+    def _y_spread(self) -> tuple[float, bool]:
+        rounding = FLAT * abs(self.y_median)
+        spread, tied = robust_spread(self.y[self.sample], None, rounding)
+        return robust_spread(self.y, None, rounding) if tied else (spread, False)
+
+    @property
+    def y_robust_spread(self) -> float:
+        return self._y_spread[0]
+
+    @property
+    def y_tied(self) -> bool:
+        """Whether most rows have one value of y."""
+        return self._y_spread[1]
 
     @cached_property
     def spread(self) -> np.ndarray:
@@ -86,6 +141,11 @@ class Dataset:
             return self.weights[part] @ np.square(block, out=block)
 
         return np.sqrt(sum(over_slices(squares, len(self.y), self.slice_rows)) / self.total_weight)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """The part of `centre` that can be taken out of X: in sparse X, from columns that are nearly full."""
+        return self.centre * (np.abs(self.centre) > 3 * self.spread) if self.is_sparse else self.centre
 
     @property
     def slice_rows(self) -> int:
@@ -234,6 +294,11 @@ def dataset(
     if len(rows) < n:
         X, y, weights = X[rows], y[rows], weights[rows]
     return Dataset(X, y, weights, rows, n, centre, names, target, tuple(notes))
+
+
+def retargeted(data: Dataset, y: Any) -> Dataset:
+    """The same rows with another of the user's targets."""
+    return replace(data, y=_vector(y, "y", data.given)[data.rows])
 
 
 def from_design(design: Any, notes: Sequence[str] = ()) -> Dataset:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -46,11 +47,15 @@ class Transform:
             return X @ sparse.diags_array(1 / self.scale)
         return ((X.toarray() if sparse.issparse(X) else X) - self.shift) / self.scale
 
-    def original(self, coef: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
-        """A linear predictor in the units before standardising."""
-        if self.scale is None or self.shift is None:
-            return coef, intercept
-        return coef / self.scale, float(intercept - self.shift @ (coef / self.scale))
+    def terms(
+        self, coef: np.ndarray | None, intercept: float, names: Sequence[str]
+    ) -> list[tuple[str, float]]:
+        """A linear predictor's intercept and coefficients, in the units before standardising."""
+        if coef is None:
+            return []
+        if self.scale is not None and self.shift is not None:
+            coef, intercept = coef / self.scale, float(intercept - self.shift @ (coef / self.scale))
+        return [("(intercept)", intercept), *zip(names, coef.tolist(), strict=True)]
 
 
 def preprocess(

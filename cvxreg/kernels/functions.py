@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arithmetic import EPS, Matrix, frozen
 from cvxreg.errors import InputError
 from cvxreg.kernels import loops
-from cvxreg.threads import over_slices
+from cvxreg.numerics.arithmetic import EPS, UNIT, Matrix, frozen, residuals
+from cvxreg.numerics.linalg import shifted
+from cvxreg.threads import over_slices, rows_per_slice
 
-UNIT = EPS / 2  # the relative error of one rounding
 _COLUMNS = 256  # of a tile that BLAS computes
+_ROWS = 1024  # of a block that is held at once
 _NARROW = 88  # features; past this, a matrix product beats direct differences
 
 
@@ -42,8 +43,17 @@ class Kernel(ABC):
     def block(self, X: Matrix, Z: Matrix) -> np.ndarray:
         """k(xᵢ, zⱼ), with a row for each x."""
 
+    def evaluate(self, X: Matrix, Z: Matrix, a: np.ndarray, precise: bool = False) -> np.ndarray:
+        """k(X, Z)a as three columns: hi, lo, and a bound on the error of hi + lo, in any batch of rows."""
+        out = np.zeros((X.shape[0], 3))
+        # In this thread alone, since the user's function may not be safe in others.
+        for start in range(0, len(out) if len(a) else 0, _ROWS):
+            K = self.block(X[start : start + _ROWS], Z)
+            out[start : start + _ROWS] = residuals(K, -a, np.zeros(len(K)), 0.0).T
+        return out
+
     def product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
-        """k(X, Z)a."""
+        """k(X, Z)a, as fast as it can be had, for a solver."""
         tiles = [(Z[j : j + _COLUMNS], a[j : j + _COLUMNS]) for j in range(0, len(a), _COLUMNS)]
         out = np.zeros(X.shape[0])
 
@@ -62,9 +72,22 @@ class Formula(Kernel):
     @abstractmethod
     def diagonal(self, X: Matrix) -> np.ndarray: ...
 
+    def evaluate(self, X: Matrix, Z: Matrix, a: np.ndarray, precise: bool = False) -> np.ndarray:
+        if not len(a):
+            return np.zeros((X.shape[0], 3))
+        # Z's form decides the arithmetic, so that X gets the same answer whether it is dense or sparse.
+        product = self.precise_product if precise else self.bounded_product
+        if sparse.issparse(Z) and not precise:
+            return product(sparse.csr_array(X), Z, a)
+        Z = Z.toarray() if sparse.issparse(Z) else Z
+        if not sparse.issparse(X):
+            return product(X, Z, a)
+        step = rows_per_slice(X.shape[1], 2**22)
+        return np.vstack([product(X[i : i + step].toarray(), Z, a) for i in range(0, X.shape[0] or 1, step)])
+
     @abstractmethod
     def bounded_product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
-        """k(X, Z)a as three columns: hi, lo, and a bound on the error of hi + lo."""
+        """`evaluate`, for X and Z of one form."""
 
     @abstractmethod
     def precise_product(self, X: np.ndarray, Z: np.ndarray, a: np.ndarray) -> np.ndarray:
@@ -132,6 +155,7 @@ class Polynomial(Formula):
         return out
 
 
+_LEAST_ENTRY = 2.0**-499  # the compiled exponential gives no less
 _CONSTANTS = {np.dtype(dtype): loops.exp2_constants(dtype) for dtype in (np.float32, np.float64)}
 
 
@@ -161,10 +185,10 @@ class RBF(Formula):
     @staticmethod
     def _shifted(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
         """Both moved to the origin, where ‖x‖² + ‖z‖² − 2xᵀz cancels least."""
-        if sparse.issparse(X) or sparse.issparse(Z):
-            return X, Z
-        centre = Z.mean(axis=0)
-        return X - centre, Z - centre
+        centre = np.asarray(Z.mean(axis=0)).ravel()
+        if sparse.issparse(Z):  # only the columns that are mostly offset, which are half full already
+            centre = centre * (2 * centre**2 > np.bincount(Z.indices, Z.data**2, Z.shape[1]) / Z.shape[0])
+        return shifted(X, centre), shifted(Z, centre)
 
     def block(self, X: Matrix, Z: Matrix) -> np.ndarray:
         if self._direct(X, Z):
@@ -207,6 +231,7 @@ class RBF(Formula):
             size = np.maximum(out[:, 2], 2.0**-400 * total)
             exponent = np.log(np.maximum(total / size, 1.0))
             out[:, 2] = UNIT * size * (min(len(a), loops.CHUNK) / 2 + 12 + (X.shape[1] + 8) * exponent)
+            out[:, 2] += _LEAST_ENTRY * total
             return out
         X, Z = self._shifted(X, Z)
         f = _Expanded(self.gamma).product(X, Z, a)
@@ -257,11 +282,6 @@ class Custom(Kernel):
         if not np.isfinite(K).all():
             raise InputError("The kernel function returned NaN or infinity.")
         return np.ascontiguousarray(K, dtype=float)
-
-    def product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
-        # The user's function may not be safe in threads.
-        parts = [self.block(X[i : i + 1024], Z) @ a for i in range(0, X.shape[0], 1024) if len(a)]
-        return np.concatenate(parts) if parts else np.zeros(X.shape[0])
 
 
 @dataclass(frozen=True)

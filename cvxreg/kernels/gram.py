@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh, lapack
 
-from cvxreg.arithmetic import EPS, Matrix, residuals
 from cvxreg.errors import InputError, TooLargeError
 from cvxreg.kernels.functions import Formula
 from cvxreg.limits import require_memory
+from cvxreg.numerics.arithmetic import EPS, Matrix, residuals
+from cvxreg.numerics.linalg import factor_in_place, pivoted_cholesky
 
 TESTED_ROWS = 20_000  # the most rows of a kernel that has to be factored to be trusted
 _PRECISE_ENTRIES = 10**8  # the most that are worth evaluating in twice the precision
+_PRECISE_TERMS = 10**10  # likewise, times the features of sparse rows, which are filled in
 ALL = slice(None)
 
 
@@ -29,12 +31,20 @@ class Gram(ABC):
         """K[rows, rows], as a new array."""
 
     @abstractmethod
-    def product(self, rows: Any, columns: np.ndarray, a: np.ndarray) -> np.ndarray:
+    def columns(self, rows: slice, columns: np.ndarray) -> np.ndarray:
+        """K[rows, columns]."""
+
+    @abstractmethod
+    def product(self, rows: Any, columns: Any, a: np.ndarray) -> np.ndarray:
         """K[rows, columns]a."""
 
     @abstractmethod
     def evaluate(self, a: np.ndarray, precise: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Ka as hi, lo, and a bound on the error of hi + lo."""
+        """Ka as hi, lo, and a bound on the error of hi + lo, which also holds for the kernel's `evaluate`."""
+
+    def can_refine(self, a: np.ndarray) -> bool:
+        """Whether a precise evaluation is more accurate, and affordable."""
+        return False
 
     def rough(self) -> Gram:
         """A faster, less accurate copy to search with, or this one."""
@@ -62,18 +72,20 @@ class ComputedGram(Gram):
         X = self._rows(rows)
         return self.kernel.block(X, X)
 
-    def product(self, rows: Any, columns: np.ndarray, a: np.ndarray) -> np.ndarray:
+    def columns(self, rows: slice, columns: np.ndarray) -> np.ndarray:
+        return self.kernel.block(self.X[rows], self._rows(columns))
+
+    def product(self, rows: Any, columns: Any, a: np.ndarray) -> np.ndarray:
         return self.kernel.product(self._rows(rows), self._rows(columns), a)
 
     def evaluate(self, a: np.ndarray, precise: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         support = np.flatnonzero(a != 0)
-        if len(support) == 0:
-            out = np.zeros((len(a), 3))
-        elif precise and not sparse.issparse(self.X) and len(a) * len(support) <= _PRECISE_ENTRIES:
-            out = self.kernel.precise_product(self.X, self._rows(support), a[support])
-        else:
-            out = self.kernel.bounded_product(self.X, self._rows(support), a[support])
+        out = self.kernel.evaluate(self.X, self._rows(support), a[support], precise)
         return out[:, 0], out[:, 1], out[:, 2]
+
+    def can_refine(self, a: np.ndarray) -> bool:
+        entries = len(a) * int(np.count_nonzero(a))
+        return entries <= _PRECISE_ENTRIES and entries * self.X.shape[1] <= _PRECISE_TERMS
 
     @cached_property
     def whole(self) -> Gram:
@@ -109,35 +121,41 @@ def centred(K: np.ndarray) -> np.ndarray:
 
 def factor(K: np.ndarray) -> np.ndarray:
     """L with LLᵀ = K to rounding and as few columns as its rank, by Cholesky with pivoting."""
-    L, pivots, rank, _ = lapack.dpstrf(K, lower=True, tol=4 * EPS * max(K.diagonal().max(), 0.0))
-    return np.tril(L[:, :rank])[np.argsort(pivots)] if rank else np.zeros((len(K), 1))
+    L = pivoted_cholesky(K, 4 * EPS * max(K.diagonal().max(), 0.0))
+    return L if L.size else np.zeros((len(K), 1))
 
 
 def _factors(K: np.ndarray, shift: float) -> bool:
     """Whether K + shift·I has a Cholesky factor. K is overwritten."""
     K.flat[:: len(K) + 1] += shift
-    return lapack.dpotrf(K.T, overwrite_a=True, clean=False)[1] == 0
+    return factor_in_place(K)
 
 
-def deficit(K: np.ndarray) -> float:
-    """How far the centred K is from positive semidefinite: 0 within float64's rounding.
+def deficit(K: np.ndarray, intercept: bool) -> float:
+    """How far K is from positive semidefinite, to within a factor of 2; or 0 within float64's rounding.
 
-    Beyond float32's rounding K is indefinite, and no lower bound exists.
+    An intercept lets K be centred first. Beyond float32's rounding K is indefinite, and no bound exists.
     """
+    fresh = centred if intercept else np.copy
     size = len(K) * max(np.abs(K.diagonal()).max(), np.abs(K[0]).max()) or 1e-300
-    if _factors(centred(K), 8 * EPS * size):
+    low, high = 8 * EPS * size, float(np.finfo(np.float32).eps) * size
+    if _factors(fresh(K), low):
         return 0.0
-    lowest = float(eigh(centred(K), eigvals_only=True, subset_by_index=(0, 0), overwrite_a=True)[0])
-    if lowest < -float(np.finfo(np.float32).eps) * size:
+    if not _factors(fresh(K), high):
         raise InputError(
-            f"The kernel is indefinite: its centred matrix has the eigenvalue {lowest:.3g}, so it is not "
+            f"The kernel is indefinite: its matrix has an eigenvalue below {-high:.1g}, so it is not "
             "positive semidefinite, the problem is not convex and no bound can be proven."
         )
-    return max(-lowest, 0.0)
+    while high > 2 * low:
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (low, middle) if _factors(fresh(K), middle) else (middle, high)
+    return high
 
 
 class StoredGram(Gram):
-    """A matrix whose entries are taken as exact."""
+    """A matrix whose entries define the problem."""
+
+    lopsided = 0.0  # the most that K differs from its transpose; the problem is that of their mean
 
     def __init__(self, K: np.ndarray) -> None:
         self.K, self.largest = K, float(max(K.max(), -K.min()))
@@ -145,12 +163,15 @@ class StoredGram(Gram):
     def block(self, rows: Any = ALL) -> np.ndarray:
         return self.K.copy() if rows is ALL else self.K.take(rows[:, None] * len(self.K) + rows)
 
-    def product(self, rows: Any, columns: np.ndarray, a: np.ndarray) -> np.ndarray:
+    def columns(self, rows: slice, columns: np.ndarray) -> np.ndarray:
+        return self.K[rows, columns]
+
+    def product(self, rows: Any, columns: Any, a: np.ndarray) -> np.ndarray:
         return (a @ self.K[columns])[rows]
 
     def evaluate(self, a: np.ndarray, precise: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         hi, lo, error = residuals(self.K, -a, np.zeros(len(a)), 0.0)
-        return hi, lo, error
+        return hi, lo, error + self.lopsided * np.abs(a).sum()
 
     @cached_property
     def _definite(self) -> bool:
@@ -160,21 +181,24 @@ class StoredGram(Gram):
         return self.block() if self._definite else centred(self.K)
 
 
-def tested(K: np.ndarray) -> StoredGram:
-    """K, once it is shown to be symmetric and positive semidefinite when centred."""
+def tested(K: np.ndarray, intercept: bool) -> StoredGram:
+    """K, once it is shown to be symmetric and positive semidefinite."""
     gram, lopsided = StoredGram(K), np.abs(K - K.T).max()
     if lopsided > 1e-5 * gram.largest:
         raise InputError(f"The kernel matrix is not symmetric: K and Kᵀ differ by up to {lopsided:.3g}.")
-    gram.deficit = deficit(K) + (lopsided * np.sqrt(len(K)) if lopsided > 64 * EPS * gram.largest else 0.0)
+    gram.lopsided = float(lopsided)
+    gram.deficit = deficit(K, intercept) + (
+        lopsided * np.sqrt(len(K)) if lopsided > 64 * EPS * gram.largest else 0.0
+    )
     return gram
 
 
 class TestedGram(ComputedGram):
     """A formula that is not positive semidefinite for every X, but is for this one."""
 
-    def __init__(self, kernel: Formula, X: Matrix, centre: np.ndarray) -> None:
+    def __init__(self, kernel: Formula, X: Matrix, centre: np.ndarray, intercept: bool) -> None:
         super().__init__(kernel, X, centre)
-        self._stored = tested(self.block())
+        self._stored = tested(self.block(), intercept)
         self.deficit, self.largest = self._stored.deficit, self._stored.largest
 
     def convex(self) -> np.ndarray:

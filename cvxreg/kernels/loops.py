@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import njit
 from numba.extending import intrinsic
 
-from cvxreg.arithmetic import Pair, add, add_product, compiled, fma, inlined, multiply, two_sum
+from cvxreg.numerics.arithmetic import Pair, add, add_product, compiled, fma, inlined, multiply, two_sum
 
 TILE = 256  # rows that stay in the first-level cache
 CHUNK = 64  # terms added plainly before a compensated addition

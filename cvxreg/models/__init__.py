@@ -6,12 +6,20 @@ from typing import Any
 
 from cvxreg.errors import unknown
 from cvxreg.models.base import Model
+from cvxreg.models.elastic_net import ElasticNet
+from cvxreg.models.huber import Huber
+from cvxreg.models.kernel_ridge import KernelRidge
+from cvxreg.models.lasso import Lasso
 from cvxreg.models.least_squares import LeastSquares
 from cvxreg.models.nu_svr import NuSVR
+from cvxreg.models.quantile import Quantile
 from cvxreg.models.ridge import Ridge
 from cvxreg.models.svr import SVR
 
-MODELS: dict[str, type[Model]] = {model.name: model for model in (LeastSquares, Ridge, SVR, NuSVR)}
+MODELS: dict[str, type[Model]] = {
+    model.name: model
+    for model in (LeastSquares, Ridge, SVR, NuSVR, Lasso, ElasticNet, Quantile, KernelRidge, Huber)
+}
 
 
 def model_class(name: str) -> type[Model]:

@@ -1,30 +1,26 @@
-"""What every model provides, and all that solvers, comparisons and reports may know of it."""
+"""What every model provides: its parameters, its textbook statements, and its loss, penalty and space."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from cvxreg.arithmetic import Matrix
-from cvxreg.certificate import Certificate
+from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
-from cvxreg.data.preprocessing import Transform
 from cvxreg.errors import InputError
-from cvxreg.kernels.functions import Kernel
 
-if TYPE_CHECKING:
-    import cvxpy as cp
-
-# Variables and multipliers in the user's units, by their textbook names. What is missing is derived.
-Point = dict[str, Any]
-# An objective, and each constraint under its multiplier's name.
-Stated = tuple[Any, dict[str, Any]]
+# Estimators pickled by version 0.1 look for these two classes here.
+from cvxreg.proof.answer import Answer, Predictor  # noqa: F401
+from cvxreg.proof.conditions import OwnPoint
+from cvxreg.proof.problem import Problem, Stated
+from cvxreg.proof.spaces import LinearSpace, Space
 
 
 @dataclass(frozen=True)
@@ -35,106 +31,6 @@ class Derivation:
     dual: Callable[..., Stated]
     relations: Mapping[str, Callable[..., Any]]
     parameters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Statement:
-    """A CVXPY problem, and the way from its values back to a point."""
-
-    objective: Any
-    constraints: dict[str, Any]
-    restore: Callable[[dict[str, Any]], Point]
-    unit: float = 1.0  # of the objective
-    settings: Mapping[str, Any] = field(default_factory=dict)
-
-    def problem(self) -> cp.Problem:
-        import cvxpy as cp
-
-        return cp.Problem(self.objective, list(self.constraints.values()))
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How one attempt is to be stated."""
-
-    form: str
-    rescale: bool = True
-    quadratic: bool = True  # the solver takes a quadratic objective as it is
-    attempt: int = 0
-    previous: Answer | None = None  # the best answer so far, which shows the solution's true size
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """f(x) = wᵀx + b, or Σaᵢk(xᵢ, x) + b."""
-
-    intercept: float
-    coef: np.ndarray | None = None
-    support: np.ndarray | None = None  # rows of the user's data
-    dual_coef: np.ndarray | None = None
-    kernel: Kernel | None = None
-    anchors: Any = None  # the support vectors, as the kernel takes them
-    epsilon: float | None = None  # the tube's half-width
-    interval: tuple[float, float] | None = None  # of equally good intercepts
-
-    def __call__(self, X: Matrix) -> np.ndarray:
-        if self.kernel is not None and self.dual_coef is not None:
-            return self.kernel.product(X, self.anchors, self.dual_coef) + self.intercept
-        return X @ self.coef + self.intercept
-
-    def terms(self, names: Sequence[str], transform: Transform) -> list[tuple[str, float]]:
-        """A linear predictor's intercept and coefficients, in the units before standardising."""
-        if self.coef is None:
-            return []
-        coef, intercept = transform.original(self.coef, self.intercept)
-        return [("(intercept)", intercept), *zip(names, coef.tolist(), strict=True)]
-
-
-@dataclass(frozen=True, eq=False)
-class Answer:
-    predictor: Predictor
-    certificate: Certificate
-    residuals: np.ndarray | None = None  # of the training rows, where the certificate computed them
-    multipliers: np.ndarray | None = None  # α − α* for every training row
-
-    def fitted(self, data: Dataset) -> np.ndarray:
-        """The predictions for the training rows, without another pass where the residuals are known."""
-        return self.predictor(data.X) if self.residuals is None else data.y - self.residuals
-
-    def start(self) -> Point:
-        """What a later solve can start from."""
-        parts = {"a": self.multipliers, "w": self.predictor.coef, "b": self.predictor.intercept}
-        return {name: part for name, part in parts.items() if part is not None}
-
-    @property
-    def shortfall(self) -> float:
-        """At most 1 for a certified answer; lower is better."""
-        certificate = self.certificate
-        return max(certificate.gap / certificate.tol, (certificate.worst.residual / certificate.tolerance))
-
-
-class Instance(ABC):
-    """A model on one data set."""
-
-    data: Dataset
-    forms: tuple[str, ...] = ("primal", "dual")  # the easier one first
-    structure: str | None = None  # what a native solver needs to know; None leaves it to CVXPY's
-
-    @abstractmethod
-    def state(self, plan: Plan) -> Statement:
-        """The primal or the dual for a solver: in the user's units, or exactly rescaled."""
-
-    @abstractmethod
-    def entries(self, form: str) -> float:
-        """About how many nonzeros the statement has."""
-
-    @abstractmethod
-    def certify(self, point: Point, tol: float) -> Answer:
-        """Complete a point to a predictor, and judge it."""
-
-    def rebuild(self, coef: np.ndarray | None, multipliers: np.ndarray | None, b: float) -> Predictor:
-        """The predictor of a stored answer."""
-        return Predictor(b, coef)
 
 
 def parameter(default: Any, help: str, type: type = float) -> Any:
@@ -151,9 +47,31 @@ def require(
         number = float(value)
         if math.isfinite(number) and (number > low if open else number >= low) and number <= high:
             return
-    limits = [f"{'>' if open else '≥'} {low:g}"] * (low > -math.inf) + [f"≤ {high:g}"] * (high < math.inf)
+    limits = []
+    if low > -math.inf:
+        limits.append(f"{'>' if open else '≥'} {low:g}")
+    if high < math.inf:
+        limits.append(f"≤ {high:g}")
     wanted = f"{'a whole' if whole else 'a finite'} number {' and '.join(limits)}".strip()
     raise InputError(f"{name} must be {wanted}, not {value!r}.")
+
+
+def residual(X: Any, y: Any, intercept: bool, positive: bool = False) -> tuple[Any, Any, dict[str, Any]]:
+    """The variables w and r of a primal, and the constraints that make r = y − Xw − b."""
+    import cvxpy as cp
+
+    n, p = X.shape
+    w, r = cp.Variable(p, name="w"), cp.Variable(n, name="r")
+    fitted = X @ w + cp.Variable(name="b") if intercept else X @ w
+    return w, r, {"u": y - fitted == r} | ({"z": w >= 0} if positive else {})
+
+
+def multiplier(y: Any, intercept: bool) -> tuple[Any, dict[str, Any]]:
+    """The variable u of a dual, and the constraint that an intercept puts on it."""
+    import cvxpy as cp
+
+    u = cp.Variable(len(y), name="u")
+    return u, {"b": cp.sum(u) == 0} if intercept else {}
 
 
 @dataclass(frozen=True)
@@ -163,22 +81,61 @@ class Model(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     derivation: ClassVar[Derivation]
-    path: ClassVar[str] = ""  # a parameter whose values can all be solved from one factorisation
+    path: ClassVar[str] = ""  # a parameter whose values are best solved together
     chain: ClassVar[str] = ""  # a parameter along which each answer is a good start for the next
+    has_support_vectors: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if item.metadata["type"] is bool and not isinstance(value, bool | np.bool_):
+                raise InputError(f"{item.name} must be True or False, not {value!r}.")
+
+    @property
+    def intercept(self) -> bool:
+        return bool(getattr(self, "fit_intercept", True))
+
+    def space(self, data: Dataset) -> Space:
+        return LinearSpace(data, self.intercept)
 
     @abstractmethod
-    def bind(self, data: Dataset) -> Instance: ...
+    def problem(self, space: Space) -> Problem:
+        """The model's loss and penalty on this space."""
+
+    def bind(self, data: Dataset) -> Problem:
+        return self.problem(self.space(data))
+
+    @abstractmethod
+    def formulas(self) -> Mapping[str, str]:
+        """The KKT conditions that `OwnPoint` measures for it, each with its formula."""
+
+    def conditions(self, own: OwnPoint) -> list[Condition]:
+        """Any further ones, which it measures itself."""
+        return []
+
+    @abstractmethod
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        """What its statements take, after X and y."""
+
+    def statements(self) -> dict[str, Callable[..., Stated]]:
+        """The primal and the dual, with this model's switches set."""
+        return self._switched(self.derivation.primal, self.derivation.dual)
+
+    def _switched(
+        self, primal: Callable[..., Stated], dual: Callable[..., Stated]
+    ) -> dict[str, Callable[..., Stated]]:
+        switches = {} if self.intercept else {"intercept": False}
+        if getattr(self, "positive", False):
+            switches["positive"] = True
+        return {"primal": partial(primal, **switches), "dual": partial(dual, **switches)}
 
     def parameters(self) -> dict[str, Any]:
         """Those that bear on the answer."""
-        return {item.name: getattr(self, item.name) for item in fields(self)}
-
-    def statements(self) -> dict[str, Callable[..., Stated]]:
-        """The primal and the dual as a report should print them."""
-        return {"primal": self.derivation.primal, "dual": self.derivation.dual}
+        given = {item.name: getattr(self, item.name) for item in fields(self)}
+        return {name: value for name, value in given.items() if name != "positive" or value}
 
     def remark(self) -> str:
-        """What a reader of those formulas also needs to know."""
+        """What a reader of its formulas also needs to know."""
         return ""
 
     @property
@@ -191,9 +148,15 @@ class Model(ABC):
         def shown(value: Any) -> str:
             return f"{value:g}" if isinstance(value, float) else getattr(value, "__name__", str(value))
 
+        usual = {item.name: item.default for item in fields(self) if item.metadata["type"] is bool}
         settings = [
             f"{name}={shown(value)}"
             for name, value in self.parameters().items()
-            if value is not True  # a switch is named only when it is off
+            if name not in usual or value != usual[name]
         ]
         return f"{self.name}({', '.join(settings)})" if settings else self.name
+
+
+def weights(data: Dataset) -> dict[str, Any]:
+    """The argument `s` of a statement."""
+    return {"s": data.weights if data.weighted else None}

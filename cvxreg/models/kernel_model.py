@@ -1,42 +1,28 @@
-"""The parameters that support vector regressions share."""
+"""The parameters that models with a kernel share."""
 
-import inspect
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
+from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError, unknown
-from cvxreg.models.base import Model, Stated, parameter, require
+from cvxreg.models.base import Model, parameter, require
+from cvxreg.proof.spaces import Space, space
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
 
 
-def _through_kernel(dual: Callable[..., Stated]) -> Callable[..., Stated]:
-    """The same dual, with K in the place of X."""
-    import cvxpy as cp
-
-    def statement(K: Any, **arguments: Any) -> Stated:
-        return dual(None, **arguments, squared_norm=lambda a: cp.quad_form(a, cp.psd_wrap(K)))
-
-    first, *rest = inspect.signature(dual).parameters.values()
-    # type: ignore[attr-defined]
-    signature = inspect.Signature([first.replace(name="K"), *rest])
-    statement.__signature__ = signature  # type: ignore[attr-defined]
-    return statement
-
-
 @dataclass(frozen=True)
 class KernelModel(Model):
-    chain = "C"
+    predictor: ClassVar[str]  # its formula
 
     kernel: Any = parameter("rbf", "linear, poly, rbf or precomputed.", str)
-    C: float = parameter(1.0, "The price of each unit of error outside the tube.")
     gamma: Any = parameter("scale", "The RBF and polynomial kernels' γ: a number, scale or auto.", str)
     degree: int = parameter(3, "The polynomial kernel's degree.", int)
     coef0: float = parameter(0.0, "The polynomial kernel's constant term.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not callable(self.kernel):
             spelt = str(self.kernel).lower().replace("polynomial", "poly")
             if spelt == "sigmoid":
@@ -50,7 +36,6 @@ class KernelModel(Model):
             require("gamma", self.gamma, 0)
         elif self.gamma not in ("scale", "auto"):
             raise InputError(f"gamma must be a number, 'scale' or 'auto', not {self.gamma!r}.")
-        require("C", self.C, 0, open=True)
         require("degree", self.degree, 0, 100, whole=True)
         require("coef0", self.coef0, -math.inf)
 
@@ -59,18 +44,14 @@ class KernelModel(Model):
         idle = {"gamma", "degree", "coef0"} - used
         return {name: value for name, value in super().parameters().items() if name not in idle}
 
-    def statements(self) -> dict[str, Callable[..., Stated]]:
-        if self.kernel == "linear":
-            return super().statements()
-        return super().statements() | {"dual": _through_kernel(self.derivation.dual)}
+    def space(self, data: Dataset) -> Space:
+        return space(data, self.intercept, self.kernel, self.gamma, self.degree, self.coef0)
 
     def remark(self) -> str:
-        kernel = (
-            ""
-            if self.kernel == "linear"
-            else " In the primal, X stands for a factor of the kernel matrix: XXᵀ = K."
-        )
-        return f"The predictor is f(x) = Σ(αᵢ − αᵢ*)k(xᵢ, x) + b.{kernel}"
+        remark = f"The predictor is {self.predictor}."
+        if self.kernel == "linear":
+            return remark
+        return f"{remark} In the primal, X stands for a factor of the kernel matrix: XXᵀ = K."
 
     @property
     def pairwise(self) -> bool:

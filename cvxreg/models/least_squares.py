@@ -1,35 +1,50 @@
-"""Least squares. `s` holds sample weights."""
+"""Least squares: minimise ½Σs·r², for sample weights s."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cvxreg.data.dataset import Dataset
-from cvxreg.errors import InputError
-from cvxreg.models.base import Derivation, Model, Stated, parameter
-from cvxreg.models.moments import Moments
-from cvxreg.models.squares import Squares
+from cvxreg.models.base import Derivation, Model, multiplier, parameter, residual, weights
+from cvxreg.proof.losses import Square
+from cvxreg.proof.penalties import Penalty
+from cvxreg.proof.problem import Problem, Stated
+from cvxreg.proof.spaces import Space
+
+FORMULAS = {
+    "primal feasibility: r": "r = y − Xw − b",
+    "primal feasibility: w": "w ≥ 0",
+    "stationarity: r": "u = s·r",
+    "stationarity: b": "Σu = 0",
+}
 
 
-def primal(X: Any, y: Any, *, s: Any = None, intercept: bool = True) -> Stated:
+def squares(r: Any, s: Any) -> Any:
+    """Σs·r²."""
     import cvxpy as cp
 
-    n, p = X.shape
-    w, r = cp.Variable(p, name="w"), cp.Variable(n, name="r")
-    fitted = X @ w + cp.Variable(name="b") if intercept else X @ w
-    loss = cp.sum_squares(r if s is None else cp.multiply(np.sqrt(s), r))
-    return cp.Minimize(loss / 2), {"u": y - fitted == r}
+    return cp.sum_squares(r if s is None else cp.multiply(np.sqrt(s), r))
 
 
-def dual(X: Any, y: Any, *, s: Any = None, intercept: bool = True) -> Stated:
+def conjugate_squares(u: Any, s: Any) -> Any:
+    """Σu²/s."""
+    return squares(u, None if s is None else 1 / s)
+
+
+def primal(X: Any, y: Any, *, s: Any = None, intercept: bool = True, positive: bool = False) -> Stated:
     import cvxpy as cp
 
-    u = cp.Variable(len(y), name="u")
-    conjugate = cp.sum_squares(u if s is None else u / np.sqrt(s))
-    balance = {"b": cp.sum(u) == 0} if intercept else {}
-    return cp.Maximize(y @ u - conjugate / 2), {"w": X.T @ u == 0, **balance}
+    _, r, constraints = residual(X, y, intercept, positive)
+    return cp.Minimize(squares(r, s) / 2), constraints
+
+
+def dual(X: Any, y: Any, *, s: Any = None, intercept: bool = True, positive: bool = False) -> Stated:
+    import cvxpy as cp
+
+    u, balance = multiplier(y, intercept)
+    orthogonal = X.T @ u <= 0 if positive else X.T @ u == 0
+    return cp.Maximize(y @ u - conjugate_squares(u, s) / 2), {"w": orthogonal, **balance}
 
 
 @dataclass(frozen=True)
@@ -39,15 +54,13 @@ class LeastSquares(Model):
     derivation = Derivation(primal, dual, {"r": lambda u: u})
 
     fit_intercept: bool = parameter(True, "Fit an intercept b.", bool)
+    positive: bool = parameter(False, "Keep every coefficient at or above zero.", bool)
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
+    def problem(self, space: Space) -> Problem:
+        return Problem(self, space, Square(), Penalty(positive=bool(self.positive)))
 
-    def bind(self, data: Dataset) -> Squares:
-        return Squares(Moments(data, bool(self.fit_intercept)), 0.0, self.derivation)
+    def formulas(self) -> dict[str, str]:
+        return FORMULAS | {"stationarity: w": "Xᵀu ≤ 0, and = 0 where w > 0" if self.positive else "Xᵀu = 0"}
 
-    def statements(self) -> dict[str, Any]:
-        return {
-            form: partial(write, intercept=self.fit_intercept) for form, write in super().statements().items()
-        }
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        return weights(data)

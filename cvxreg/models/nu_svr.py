@@ -6,89 +6,54 @@ vectors. With sample weights, C is the vector s·C and Cn is its sum.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cvxreg.arithmetic import SUM_ERROR
 from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
 from cvxreg.models import svr
-from cvxreg.models.base import Derivation, Point, Stated, parameter, require
-from cvxreg.models.kernel_model import KernelModel
-from cvxreg.models.tube import Sizes, Tube
+from cvxreg.models.base import Derivation, parameter, require
+from cvxreg.proof.conditions import OwnPoint
+from cvxreg.proof.losses import NuTube
+from cvxreg.proof.penalties import Penalty
+from cvxreg.proof.problem import Problem, Stated
+from cvxreg.proof.spaces import Space
 
 
-def primal(
-    X: Any, y: Any, C: Any, nu: float, *, squared_norm: Any = None, price: float | None = None
-) -> Stated:
+def _budget(y: Any, C: Any, nu: float) -> Any:
+    return C * len(y) * nu if np.isscalar(C) or not C.shape else C.sum() * nu
+
+
+def primal(X: Any, y: Any, C: Any, nu: float) -> Stated:
     import cvxpy as cp
 
     epsilon = cp.Variable(name="epsilon")
-    objective, constraints = svr.primal(X, y, C, epsilon, squared_norm=squared_norm)
-    price = C * len(y) * nu if price is None else price
-    return cp.Minimize(objective.expr + price * epsilon), constraints | {"eta": epsilon >= 0}
+    objective, constraints = svr.primal(X, y, C, epsilon)
+    return cp.Minimize(objective.expr + _budget(y, C, nu) * epsilon), constraints | {"eta": epsilon >= 0}
 
 
-def dual(
-    X: Any, y: Any, C: Any, nu: float, *, squared_norm: Any = None, price: float | None = None
-) -> Stated:
+def dual(X: Any, y: Any, C: Any, nu: float) -> Stated:
     import cvxpy as cp
 
-    alpha, alpha_star = cp.Variable(len(y), name="alpha"), cp.Variable(len(y), name="alpha_star")
-    a = alpha - alpha_star
-    aKa = squared_norm(a) if squared_norm else cp.sum_squares(X.T @ a)
-    return cp.Maximize(-aKa / 2 + y @ a), {
-        "b": cp.sum(a) == 0,
-        "epsilon": cp.sum(alpha + alpha_star) <= (C * len(y) * nu if price is None else price),
-        "xi": alpha <= C,
-        "xi_star": alpha_star <= C,
-        "t": alpha >= 0,
-        "t_star": alpha_star >= 0,
+    a, both, constraints = svr.multipliers(y, C)
+    return cp.Maximize(-cp.sum_squares(X.T @ a) / 2 + y @ a), constraints | {
+        "epsilon": cp.sum(both) <= _budget(y, C, nu)
     }
 
 
-class NuTube(Tube):
-    def __init__(self, model: NuSVR, data: Dataset) -> None:
-        super().__init__(model, data, epsilon=0.0)
-        self.nu, self.price = model.nu, model.nu * self.C.sum()
+def kernel_dual(K: Any, y: Any, C: Any, nu: float) -> Stated:
+    import cvxpy as cp
 
-    def at(self, epsilon: float) -> svr.EpsilonTube:
-        """The ε-SVR that this problem is once its ε is fixed."""
-        return svr.EpsilonTube(self.model, self.data, epsilon, self.space)
-
-    def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
-        return {"nu": self.nu, "price": self.price / A}
-
-    def place(self, r: np.ndarray) -> tuple[float, float, float]:
-        # Each edge of the best tube leaves a share ν/2 of the rows beyond it.
-        bottom, top = self.quantile(r, self.nu / 2), self.quantile(r, 1 - self.nu / 2)
-        return (bottom[0] + top[0]) / 2, (bottom[1] + top[1]) / 2, max(sum(top) - sum(bottom), 0) / 4
-
-    def repair(self, a: np.ndarray) -> np.ndarray:
-        a = super().repair(a)
-        spent = np.abs(a).sum() * (1 + 2 * SUM_ERROR)
-        return a * (self.price / spent) if spent > self.price else a
-
-    def conditions(self, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
-        epsilon, Y = point["epsilon"], sizes.residual.mean()
-        left = self.price - (point["alpha"] + point["alpha_star"]).sum()  # the multiplier η of ε ≥ 0
-        return [
-            *svr.conditions(self, point, r, sizes),
-            Condition.measure("primal feasibility: epsilon", "ε ≥ 0", -epsilon, Y),
-            Condition.measure("dual feasibility: budget", "Σ(α + α*) ≤ Cnν", -left, self.price),
-            Condition.measure(
-                "complementary slackness: epsilon",
-                "ε(Cnν − Σ(α + α*)) = 0",
-                abs(epsilon * left),
-                self.price * Y,
-            ),
-        ]
+    a, both, constraints = svr.multipliers(y, C)
+    gain = -cp.quad_form(a, cp.psd_wrap(K)) / 2 + y @ a
+    return cp.Maximize(gain), constraints | {"epsilon": cp.sum(both) <= _budget(y, C, nu)}
 
 
 @dataclass(frozen=True)
-class NuSVR(KernelModel):
+class NuSVR(svr.SupportVectorModel):
     name = "nu-svr"
     title = "ν-support vector regression"
     derivation = Derivation(primal, dual, svr.SVR.derivation.relations, {"nu": (0, 1)})
@@ -99,5 +64,25 @@ class NuSVR(KernelModel):
         super().__post_init__()
         require("nu", self.nu, 0, 1, open=True)
 
-    def bind(self, data: Dataset) -> NuTube:
-        return NuTube(self, data)
+    def problem(self, space: Space) -> Problem:
+        return Problem(self, space, NuTube(nu=float(self.nu)), Penalty(l2=1.0), float(self.C))
+
+    def conditions(self, own: OwnPoint) -> list[Condition]:
+        point, budget, Y = own.point, self.nu * own.problem.c.sum(), own.residual
+        epsilon = own.problem.loss.epsilon if point.epsilon is None else point.epsilon
+        spent = np.abs(own.u) if point.sides is None else point.sides[0].alpha + point.sides[1].alpha
+        left = budget - spent.sum()  # the multiplier η of ε ≥ 0
+        return [
+            *svr.tube_conditions(own, epsilon),
+            Condition.measure("primal feasibility: epsilon", "ε ≥ 0", -epsilon, Y),
+            Condition.measure("dual feasibility: budget", "Σ(α + α*) ≤ Cnν", -left, budget),
+            Condition.measure(
+                "complementary slackness: epsilon", "ε(Cnν − Σ(α + α*)) = 0", abs(epsilon * left), budget * Y
+            ),
+        ]
+
+    def statements(self) -> dict[str, Callable[..., Stated]]:
+        return {"primal": primal, "dual": dual if self.kernel == "linear" else kernel_dual}
+
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        return super().arguments(data) | {"nu": self.nu}

@@ -1,62 +1,66 @@
-"""Ridge regression. λ is scikit-learn's `alpha`, and the intercept is not penalised.
+"""Ridge regression: minimise ½Σs·r² + ½λ‖w‖². λ is scikit-learn's `alpha`."""
 
-`s` holds sample weights. `squared_norm` lets a rescaled problem restate the penalty in its own units.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from cvxreg.data.dataset import Dataset
-from cvxreg.models.base import Derivation, Stated, parameter, require
-from cvxreg.models.least_squares import LeastSquares
-from cvxreg.models.moments import Moments
-from cvxreg.models.squares import Squares
+from cvxreg.models.base import Derivation, Model, multiplier, parameter, require, residual, weights
+from cvxreg.models.least_squares import FORMULAS, LeastSquares, conjugate_squares, squares
+from cvxreg.proof.losses import Square
+from cvxreg.proof.penalties import Penalty
+from cvxreg.proof.problem import Problem, Stated
+from cvxreg.proof.spaces import Space
 
 
 def primal(
-    X: Any, y: Any, lam: float, *, s: Any = None, intercept: bool = True, squared_norm: Any = None
+    X: Any, y: Any, lam: float, *, s: Any = None, intercept: bool = True, positive: bool = False
 ) -> Stated:
     import cvxpy as cp
 
-    n, p = X.shape
-    w, r = cp.Variable(p, name="w"), cp.Variable(n, name="r")
-    fitted = X @ w + cp.Variable(name="b") if intercept else X @ w
-    loss = cp.sum_squares(r if s is None else cp.multiply(np.sqrt(s), r))
-    penalty = (squared_norm or cp.sum_squares)(w)
-    return cp.Minimize(loss / 2 + lam * penalty / 2), {"u": y - fitted == r}
+    w, r, constraints = residual(X, y, intercept, positive)
+    return cp.Minimize(squares(r, s) / 2 + lam * cp.sum_squares(w) / 2), constraints
 
 
 def dual(
-    X: Any, y: Any, lam: float, *, s: Any = None, intercept: bool = True, squared_norm: Any = None
+    X: Any, y: Any, lam: float, *, s: Any = None, intercept: bool = True, positive: bool = False
 ) -> Stated:
     import cvxpy as cp
 
-    u = cp.Variable(len(y), name="u")
-    conjugate = cp.sum_squares(u if s is None else u / np.sqrt(s))
-    penalty = squared_norm(u) if squared_norm else cp.sum_squares(X.T @ u)
-    return cp.Maximize(y @ u - conjugate / 2 - penalty / (2 * lam)), {
-        "b": cp.sum(u) == 0
-    } if intercept else {}
+    u, balance = multiplier(y, intercept)
+    v = cp.pos(X.T @ u) if positive else X.T @ u
+    return cp.Maximize(y @ u - conjugate_squares(u, s) / 2 - cp.sum_squares(v) / (2 * lam)), balance
 
 
 @dataclass(frozen=True)
-class Ridge(LeastSquares):
+class Ridge(Model):
     name = "ridge"
     title = "Ridge regression"
     path = "alpha"
     derivation = Derivation(primal, dual, {"r": lambda u: u, "w": lambda X, u, lam: X.T @ u / lam})
 
-    alpha: float = parameter(1.0, "The penalty λ.")
+    fit_intercept: bool = parameter(True, "Fit an intercept b.", bool)
+    alpha: float = parameter(1.0, "The size of the penalty.")
+    positive: bool = parameter(False, "Keep every coefficient at or above zero.", bool)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require("alpha", self.alpha, 0)
 
-    def bind(self, data: Dataset) -> Squares:
-        derivation = self.derivation if self.alpha > 0 else LeastSquares.derivation
-        return Squares(Moments(data, bool(self.fit_intercept)), self.alpha, derivation)
+    def problem(self, space: Space) -> Problem:
+        return Problem(self, space, Square(), Penalty(l2=float(self.alpha), positive=bool(self.positive)))
 
-    def statements(self) -> dict[str, Any]:
-        return super().statements() if self.alpha > 0 else LeastSquares(self.fit_intercept).statements()
+    def formulas(self) -> dict[str, str]:
+        if not self.alpha:
+            return LeastSquares(self.fit_intercept, self.positive).formulas()
+        return FORMULAS | {"stationarity: w": "λw = max(Xᵀu, 0)" if self.positive else "λw = Xᵀu"}
+
+    def statements(self) -> dict[str, Callable[..., Stated]]:
+        return (
+            super().statements()
+            if self.alpha
+            else LeastSquares(self.fit_intercept, self.positive).statements()
+        )
+
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        return weights(data) | ({"lam": self.alpha} if self.alpha else {})

@@ -1,11 +1,11 @@
-"""ε-support vector regression: the primal, the dual, the KKT conditions and the bounds.
+"""ε-support vector regression: minimise ½‖w‖² + CΣmax(|r| − ε, 0).
 
-r = y − f(x) − b and a = α − α*. With sample weights, C is the vector s·C. `squared_norm` restates ‖w‖²: in
-the primal as a function of w, for scaled columns; in the dual as a function of a, for a kernel.
+r = y − f(x) − b and a = α − α*. With sample weights, C is the vector s·C.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,17 @@ import numpy as np
 
 from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
-from cvxreg.models.base import Derivation, Point, Stated, parameter, require
+from cvxreg.models.base import Derivation, parameter, require
 from cvxreg.models.kernel_model import KernelModel
-from cvxreg.models.tube import Sizes, Tube
+from cvxreg.proof.answer import Side
+from cvxreg.proof.conditions import OwnPoint
+from cvxreg.proof.losses import Tube
+from cvxreg.proof.penalties import Penalty
+from cvxreg.proof.problem import Problem, Stated
+from cvxreg.proof.spaces import Space
 
 
-def primal(X: Any, y: Any, C: Any, epsilon: Any, *, squared_norm: Any = None) -> Stated:
+def primal(X: Any, y: Any, C: Any, epsilon: Any) -> Stated:
     import cvxpy as cp
 
     n, p = X.shape
@@ -26,7 +31,7 @@ def primal(X: Any, y: Any, C: Any, epsilon: Any, *, squared_norm: Any = None) ->
     xi, xi_star = cp.Variable(n, name="xi"), cp.Variable(n, name="xi_star")
     residual = y - (X @ w + b)
     loss = C * cp.sum(xi + xi_star) if np.isscalar(C) or not C.shape else C @ (xi + xi_star)
-    return cp.Minimize((squared_norm or cp.sum_squares)(w) / 2 + loss), {
+    return cp.Minimize(cp.sum_squares(w) / 2 + loss), {
         "alpha": residual <= epsilon + xi,
         "alpha_star": -residual <= epsilon + xi_star,
         "beta": xi >= 0,
@@ -34,28 +39,52 @@ def primal(X: Any, y: Any, C: Any, epsilon: Any, *, squared_norm: Any = None) ->
     }
 
 
-def dual(X: Any, y: Any, C: Any, epsilon: float, *, squared_norm: Any = None) -> Stated:
+def multipliers(y: Any, C: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """α − α* and α + α*, with the constraints of the dual."""
     import cvxpy as cp
 
     alpha, alpha_star = cp.Variable(len(y), name="alpha"), cp.Variable(len(y), name="alpha_star")
     a = alpha - alpha_star
-    aKa = squared_norm(a) if squared_norm else cp.sum_squares(X.T @ a)
-    return cp.Maximize(-aKa / 2 - epsilon * cp.sum(alpha + alpha_star) + y @ a), {
+    constraints = {
         "b": cp.sum(a) == 0,
         "xi": alpha <= C,
         "xi_star": alpha_star <= C,
         "t": alpha >= 0,  # t = ε + ξ − r is the room left in the tube
         "t_star": alpha_star >= 0,
     }
+    return a, alpha + alpha_star, constraints
 
 
-def _row_conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes, part: slice) -> list[Condition]:
-    epsilon, C, Y, rows = point["epsilon"], tube.C[part], sizes.residual[part], tube.data.rows[part]
-    typical, found = np.minimum(sizes.multiplier, C), []
-    for star, m, signed, text, sign in (("", "", r[part], "r", "−"), ("_star", "*", -r[part], "−r", "+")):
-        alpha = point["alpha" + star][part]
-        xi = point["xi" + star][part] if "xi" + star in point else np.maximum(signed - epsilon, 0)
-        beta = point["beta" + star][part] if "beta" + star in point else C - alpha
+def dual(X: Any, y: Any, C: Any, epsilon: float) -> Stated:
+    import cvxpy as cp
+
+    a, both, constraints = multipliers(y, C)
+    return cp.Maximize(-cp.sum_squares(X.T @ a) / 2 - epsilon * cp.sum(both) + y @ a), constraints
+
+
+def kernel_dual(K: Any, y: Any, C: Any, epsilon: float) -> Stated:
+    import cvxpy as cp
+
+    a, both, constraints = multipliers(y, C)
+    return cp.Maximize(-cp.quad_form(a, cp.psd_wrap(K)) / 2 - epsilon * cp.sum(both) + y @ a), constraints
+
+
+def tube_conditions(own: OwnPoint, epsilon: float) -> list[Condition]:
+    """Every KKT condition on the rows."""
+    r, C, rows, sides = own.r, own.problem.c, own.problem.data.rows, own.point.sides
+    if sides is None:  # a row with a = 0 inside the tube, or a = ±C beyond it, meets them all exactly
+        a = own.u
+        open_rows = np.flatnonzero(a != np.copysign(C, r) * (np.abs(r) > epsilon))
+        r, C, rows, a = r[open_rows], C[open_rows], rows[open_rows], a[open_rows]
+        sides = Side(np.maximum(a, 0)), Side(np.maximum(-a, 0))
+    Y, typical, found = own.residual + np.abs(r), np.minimum(own.multiplier, C), []
+    for side, star, m, signed, text, sign in (
+        (sides[0], "", "", r, "r", "−"),
+        (sides[1], "_star", "*", -r, "−r", "+"),
+    ):
+        alpha = side.alpha
+        xi = np.maximum(signed - epsilon, 0) if side.xi is None else side.xi
+        beta = C - alpha if side.beta is None else side.beta
         room, A = xi - (signed - epsilon), np.maximum(typical, alpha)
         table = (
             ("primal feasibility: tube", f"{text} ≤ ε + ξ{m}", -room, Y),
@@ -70,38 +99,33 @@ def _row_conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes, part:
             Condition.measure(name + star, formula, off, size, rows) for name, formula, off, size in table
         ]
     if epsilon > 0:
-        both = epsilon * np.minimum(alpha, point["alpha"][part])
+        both = epsilon * np.minimum(sides[0].alpha, sides[1].alpha)
         found.append(Condition.measure("complementary slackness: both sides", "αα* = 0", both, A * Y, rows))
     return found
 
 
-def conditions(tube: Tube, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
-    """Every KKT condition but stationarity in w. Rows go in slices that fit the cache."""
-    slices = (slice(start, start + 8192) for start in range(0, len(r), 8192))
-    by_slice = [_row_conditions(tube, point, r, sizes, part) for part in slices]
-    alpha, alpha_star = point["alpha"], point["alpha_star"]
-    total = np.abs(alpha).sum() + np.abs(alpha_star).sum() + sizes.multiplier
-    return [
-        *(max(same, key=lambda check: check.residual) for same in zip(*by_slice, strict=True)),
-        Condition.measure("stationarity: b", "Σ(α − α*) = 0", abs((alpha - alpha_star).sum()), total),
-    ]
+@dataclass(frozen=True)
+class SupportVectorModel(KernelModel):
+    chain = "C"
+    has_support_vectors = True
+    predictor = "f(x) = Σ(αᵢ − αᵢ*)k(xᵢ, x) + b"
 
+    C: float = parameter(1.0, "The price of each unit of error outside the tube.")
 
-class EpsilonTube(Tube):
-    def arguments(self, sigma: float, A: float, margin: float) -> dict[str, Any]:
-        return {"epsilon": (self.epsilon - margin) / sigma}
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require("C", self.C, 0, open=True)
 
-    def place(self, r: np.ndarray) -> tuple[float, float, float]:
-        # The loss is the weighted distance from b to the 2n points r ± ε, less a constant.
-        edges = np.concatenate([r - self.epsilon, r + self.epsilon])
-        return *self.quantile(edges, 0.5), self.epsilon
+    def formulas(self) -> dict[str, str]:
+        features = "X" if self.kernel == "linear" else "L"
+        return {"stationarity: w": f"w = {features}ᵀ(α − α*)", "stationarity: b": "Σ(α − α*) = 0"}
 
-    def conditions(self, point: Point, r: np.ndarray, sizes: Sizes) -> list[Condition]:
-        return conditions(self, point, r, sizes)
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        return {"C": self.C * data.weights if data.weighted else float(self.C)}
 
 
 @dataclass(frozen=True)
-class SVR(KernelModel):
+class SVR(SupportVectorModel):
     name = "svr"
     title = "ε-support vector regression"
     derivation = Derivation(primal, dual, {"w": lambda X, alpha, alpha_star: X.T @ (alpha - alpha_star)})
@@ -112,5 +136,14 @@ class SVR(KernelModel):
         super().__post_init__()
         require("epsilon", self.epsilon, 0)
 
-    def bind(self, data: Dataset) -> EpsilonTube:
-        return EpsilonTube(self, data, self.epsilon)
+    def problem(self, space: Space) -> Problem:
+        return Problem(self, space, Tube(epsilon=float(self.epsilon)), Penalty(l2=1.0), float(self.C))
+
+    def conditions(self, own: OwnPoint) -> list[Condition]:
+        return tube_conditions(own, self.epsilon)
+
+    def statements(self) -> dict[str, Callable[..., Stated]]:
+        return {"primal": primal, "dual": dual if self.kernel == "linear" else kernel_dual}
+
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        return super().arguments(data) | {"epsilon": self.epsilon}

@@ -90,7 +90,7 @@ def _agreement(rows: pd.DataFrame, suffix: str) -> Table | None:
         "How far each answer is from the same solver's answer to the other form, and from the "
         f"{'closed form' if 'closed form: w' in frame else 'best answer'}. Distances are relative; "
         f"predictions "
-        "are in standard deviations of the target."
+        "are in robust standard deviations of the target."
     )
     return (
         Table(f"agreement{suffix}", frame, caption, dict.fromkeys(frame.columns[2:], _rough), keys=2)
@@ -133,7 +133,10 @@ def _fit_figures(result: Comparison, entry: Entry, suffix: str) -> Iterator[Bloc
         f"solve{', which is not certified' * (not entry.best.ok)}."
     )
     source += f" A random {fits.MOST_POINTS:,} rows are drawn." * (len(entry.data.y) > fits.MOST_POINTS)
-    epsilon, support = answer.predictor.epsilon, None if a is None else a != 0
+    epsilon, support = (
+        answer.predictor.epsilon,
+        a != 0 if a is not None and entry.model.has_support_vectors else None,
+    )
 
     def curve(X: np.ndarray) -> np.ndarray:
         return answer.predictor(entry.transform(X))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from cvxreg.models.moments import Moments
+from cvxreg.proof.moments import Moments
 from cvxreg.report import sections
 from cvxreg.report.document import Block, Data, Document, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import descent as descent_figures

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cvxreg.linalg import cholesky, cholesky_solve
+from cvxreg.numerics.linalg import cholesky, cholesky_solve
 
 _ROUNDS = 12
 

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.arithmetic import compile_seconds
 from cvxreg.errors import InputError, unknown
-from cvxreg.models.base import Answer, Instance, Point, require
+from cvxreg.models.base import require
+from cvxreg.numerics.arithmetic import compile_seconds
+from cvxreg.proof.answer import Answer, Point
+from cvxreg.proof.certify import certify
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers.backends import Run
 
 FORMS = ("primal", "dual")
@@ -97,14 +100,15 @@ class Solve:
 class Judge:
     """Certifies each proposal and keeps the best."""
 
-    instance: Instance
+    problem: Problem
     settings: Settings
     solver: str
     form: str
     deadline: float = math.inf  # on `clock`
-    start: Point | None = None  # an earlier answer's a, w and b, any of which may be missing
+    start: Point | None = None  # from an earlier answer
     solves: list[Solve] = field(default_factory=list)
     steps: int = 0  # of our own methods, towards `max_iter`
+    y: np.ndarray | None = None  # the target that the solver has, where far rows were brought in
     _counted: int = 0
     _clock: float = field(default_factory=clock)
 
@@ -115,6 +119,31 @@ class Judge:
     @property
     def exhausted(self) -> bool:
         return self.steps >= (self.settings.max_iter or math.inf) or self.remaining <= 0
+
+    def residuals(self, answer: Answer) -> np.ndarray:
+        """From the target that the solver has."""
+        data = self.problem.data
+        assert answer.residuals is not None
+        r = answer.residuals.copy()
+        if self.y is not None:
+            moved = np.flatnonzero(self.y != data.y)
+            r[moved] = self.y[moved] - answer.predictor(data.X[moved])
+        return r
+
+    @property
+    def too_near(self) -> bool:
+        """Whether the last fit reached a row that was brought in, which then no longer pulls as it should."""
+        answer, loss = self.solves[-1].answer if self.solves else None, self.problem.loss
+        if self.y is None or answer is None:
+            return False
+        side = np.sign(self.problem.data.y - self.y)
+        edge = (answer.predictor.epsilon or 0.0) + loss.smooth * loss.high + self.problem.y_unit
+        return bool((side * self.residuals(answer) <= edge)[side != 0].any())
+
+    @property
+    def finished(self) -> bool:
+        """Whether another proposal is pointless."""
+        return self.solves[-1].ok or self.exhausted or self.too_near
 
     def proceed(self) -> bool:
         """Count one step of our own methods, if the limits allow it."""
@@ -137,9 +166,9 @@ class Judge:
         # All that happened since the last verdict and was not compiling counts as solving.
         run = replace(run, solve_time=run.solve_time or arrived - self._clock)
         answer = None
-        if point is not None and all(np.abs(value).max(initial=0) < 1e150 for value in point.values()):
+        if point is not None and all(np.abs(value).max(initial=0) < 1e150 for value in point.numbers()):
             with np.errstate(over="ignore", invalid="ignore"):
-                answer = self.instance.certify(point, self.settings.tol)
+                answer = certify(self.problem, point, self.settings.tol)
         self._clock = clock()
         self.solves.append(Solve(self.solver, self.form, run, answer, objective, 1, self._clock - arrived))
         return self.solves[-1]

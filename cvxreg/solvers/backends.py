@@ -34,6 +34,7 @@ class Backend:
     # CVXPY reports Ctrl-C as a solver failure; only the raw result tells them apart.
     interrupted: Callable[[Any], bool] = lambda raw: False
     quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
+    first_order: bool = False  # it takes many cheap steps, and goes on when they no longer help
     capacity: float = 6e6  # the entries past which a default comparison does not wait for it
     floors: Mapping[str, float] = field(
         default_factory=dict
@@ -74,6 +75,7 @@ BACKENDS = {
                 "eps_dual_inf": 1e-15,
             },
             lambda raw: raw.info.status == "interrupted",
+            first_order=True,
             exclusive=True,
             logs_from_c=(),
         ),
@@ -93,6 +95,7 @@ BACKENDS = {
             "time_limit_secs",
             {"eps_infeas": 1e-12},
             lambda raw: raw["info"]["status_val"] == -5,
+            first_order=True,
             exclusive=True,
             deaf_in_setup=True,
             logs_from_c=(),

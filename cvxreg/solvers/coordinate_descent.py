@@ -1,4 +1,4 @@
-"""Linear SVR on sparse X that is large both ways: dual coordinate descent, in time linear in the nonzeros.
+"""A bounded loss with an l2 penalty, on sparse X that is large both ways: dual coordinate descent.
 
 Single coordinates cannot keep Σa = 0, so it is enforced by an augmented Lagrangian whose multiplier is b.
 """
@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.arithmetic import compiled
 from cvxreg.kernels.functions import squared_norms
-from cvxreg.models.tube import Tube
+from cvxreg.numerics.arithmetic import compiled
 from cvxreg.progress import announce
+from cvxreg.proof.answer import Point
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.interior_point import multipliers
 
 _SWEEPS = 10  # over the active rows, between looks at all of them
 _LOOKS = 3000
@@ -27,6 +27,7 @@ def _sweep(
     y: Any,
     C: Any,
     curvature: Any,
+    give: Any,
     epsilon: float,
     b: float,
     rho: float,
@@ -36,7 +37,7 @@ def _sweep(
     """Maximise the dual in each of these rows in turn, keeping w = Xᵀa. Returns Σa."""
     total = a.sum()
     for i in order:
-        r = y[i] - b - rho * total
+        r = y[i] - b - rho * total - give[i] * a[i]
         for k in range(starts[i], starts[i + 1]):
             r -= values[k] * w[columns[k]]
         free = a[i] + r / curvature[i]
@@ -48,26 +49,30 @@ def _sweep(
     return total
 
 
-def coordinate_descent(judge: Judge, tube: Tube) -> None:
-    X, y, C, epsilon = tube.data.X, tube.data.y - tube.data.y_mean, tube.C, tube.epsilon
+def coordinate_descent(judge: Judge, problem: Problem) -> None:
+    loss, l2 = problem.loss, problem.penalty.l2
+    X, y, epsilon = problem.moments.shifted, problem.data.y - problem.level, loss.epsilon
+    C, give = problem.c * loss.high / l2, loss.smooth * l2 / problem.c  # for a = u / l2, so that w = Xᵀa
     norms, rng = squared_norms(X), np.random.default_rng(0)
-    rho = norms.mean() / 20 or 1.0
-    curvature, tol = norms + rho, judge.settings.tol / 2
+    rho = (norms.mean() / 20 or 1.0) * problem.intercept
+    curvature, tol = np.maximum(norms + rho + give, 1e-300), judge.settings.tol / 2
     a, w, b, active = np.zeros(len(y)), np.zeros(X.shape[1]), 0.0, np.arange(len(y))
     for look in range(1, _LOOKS + 1):
         for _ in range(_SWEEPS if judge.proceed() else 0):
             order = rng.permutation(active)
-            b += rho * _sweep(X.data, X.indices, X.indptr, order, y, C, curvature, epsilon, b, rho, a, w)
-        r = y - b - X @ w
+            b += rho * _sweep(
+                X.data, X.indices, X.indptr, order, y, C, curvature, give, epsilon, b, rho, a, w
+            )
+        r = y - b - X @ w - give * a
         outside = np.abs(r) - epsilon
-        loss = C @ np.maximum(outside, 0)
-        gap = (loss + epsilon * np.abs(a).sum() - a @ r) / (w @ w / 2 + loss or 1)
+        hinge = C @ np.maximum(outside, 0)
+        gap = (hinge + epsilon * np.abs(a).sum() - a @ r) / ((w @ w + give @ a**2) / 2 + hinge or 1)
         announce(f"native: gap {gap:.0e} on {len(active):,} active rows")
         if judge.exhausted or look == _LOOKS or abs(gap) <= tol:
-            solve = judge.propose({"w": w.copy(), **multipliers(a)})
-            if solve.ok or judge.exhausted or tol < 1e-4 * judge.settings.tol:
+            solve = judge.propose(Point(w.copy(), a * l2))
+            if judge.finished or tol < 1e-4 * judge.settings.tol:
                 return
-            epsilon, tol = tube.epsilon - tube.margin(solve.answer), tol / 4
+            epsilon, tol = loss.epsilon - problem.margin(solve.answer), tol / 4
         # A row at a bound is set aside while it is further from the tube's edge than the free rows are.
         depth = np.where(
             a == 0,

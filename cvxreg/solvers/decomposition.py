@@ -14,19 +14,22 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxreg.arithmetic import EPS
 from cvxreg.kernels.gram import ALL, ComputedGram, Gram
-from cvxreg.models.base import Point
-from cvxreg.models.tube import Tube
+from cvxreg.numerics.arithmetic import EPS
 from cvxreg.progress import announce
+from cvxreg.proof import scale
+from cvxreg.proof.answer import Point
+from cvxreg.proof.problem import Problem
+from cvxreg.proof.repair import feasible
 from cvxreg.solvers.active_set import bounded_step
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.interior_point import by_rows, multipliers
+from cvxreg.solvers.interior_point import by_rows
 from cvxreg.solvers.smo import smo, survey
 
 BLOCK = 512  # rows for SMO: their float32 kernel matrix stays in the second-level cache
 _NEWTON_ROWS = 7000  # the most that are factored at once: 0.4 GB
 _INTERIOR_ROWS = 4000  # the most for the last resort
+_NEARLY = 1e-2  # a gap from which the scale is worth measuring
 _PATIENCE = 40  # Newton's steps and dead ends before the search gives up
 
 
@@ -49,18 +52,21 @@ class Rows:
 class Search:
     """Effort is counted in kernel entries, never in seconds, so that the same input takes the same path."""
 
-    def __init__(self, judge: Judge, tube: Tube, gram: Gram) -> None:
-        self.judge, self.exact, self.epsilon, self.unit = judge, gram, tube.epsilon, tube.y_unit
-        self.y, self.a = tube.data.y - tube.data.y_mean, np.zeros(len(tube.C))
+    def __init__(self, judge: Judge, problem: Problem, gram: Gram) -> None:
+        self.judge, self.problem, self.exact = judge, problem, gram
+        self.epsilon, self.unit = problem.loss.epsilon, problem.y_unit
+        self.y, self.a = problem.data.y - problem.level, np.zeros(len(problem.c))
         # Digits are nearly free on a small problem, and users expect them.
         self.tol = min(judge.settings.tol, 1e-11) if len(self.y) <= BLOCK else 0.85 * judge.settings.tol
-        self.b, self.dual = 0.0, 0.0  # dual: the objective so far, which a gap is relative to
+        self.b, self.dual = 0.0, 0.0  # dual: the objective so far
+        self.beyond = 0.0  # the part of it that the certificate's scale leaves out
+        self.measured = False  # a certificate has given the scale
         self.violation, self.gap, self.free = math.inf, math.inf, 0
         self.effort, self.unsettled = 0.0, 0.0  # in all, and until the free rows settled
         self.damping, self.setbacks, self.stalls = math.inf, 0.0, 0
 
     @cached_property
-    def luck(self) -> np.ndarray:
+    def draws(self) -> np.ndarray:
         return np.random.default_rng(0).uniform(size=2 * len(self.y)) ** 4
 
     def look(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +81,13 @@ class Search:
             self.b = b
         return rise, fall
 
+    def rescale(self, rows: Rows) -> None:
+        """Measure `beyond`, from all the rows."""
+        r, sample = rows.g - self.b, self.problem.data.sample
+        reach = self.epsilon + scale.cap(self.problem, r[sample], rows.a[sample] / rows.C[sample])
+        beyond = np.abs(rows.a) @ np.maximum(np.abs(r) - reach, 0)
+        self.beyond = min(beyond, max(self.dual - rows.a @ (self.y - rows.g) / 2, 0.0))
+
     def descend(self, rows: Rows, floor: float = 0.0, share: float = 1.0) -> bool:
         """Until these rows meet their share of the goal, or their violation is under `floor`.
 
@@ -83,7 +96,9 @@ class Search:
         last = np.empty(0, int)
         while True:
             rise, fall = self.look(rows)
-            goal, noise = share * self.tol * self.dual, 5 * rows.blur + 8 * EPS * self.unit
+            if share == 1 and not self.measured and self.gap < _NEARLY * self.dual:
+                self.rescale(rows)
+            goal, noise = share * self.tol * (self.dual - self.beyond), 5 * rows.blur + 8 * EPS * self.unit
             met = self.gap <= goal and self.violation <= self.unit * math.sqrt(self.tol) / 2
             spent = met or self.violation <= noise  # nothing more can be seen in this g
             blurred = rows.gram is not self.exact and (
@@ -125,8 +140,8 @@ class Search:
         if len(rows.a) <= BLOCK:
             return np.arange(len(rows.a))
         if scatter:  # early on the worst rows lie together, and moving a few of them settles all
-            luck = self.luck[self.judge.steps * 7919 % len(self.y) :][: len(rise)]
-            rise, fall = np.minimum(rise, rise * luck), np.minimum(fall, fall * luck)
+            draws = self.draws[self.judge.steps * 7919 % len(self.y) :][: len(rise)]
+            rise, fall = np.minimum(rise, rise * draws), np.minimum(fall, fall * draws)
         size = np.abs(rows.a[last])
         kept = last[(size > 0) & (size < rows.C[last])][: BLOCK // 3]
         rise[kept] = fall[kept] = -np.inf
@@ -141,13 +156,13 @@ class Search:
         K = rows.gram.block(ALL if len(chosen) == len(self.a) else part.index)
         # Powers of two bring K and the violation near 1, and leave the bounds exact.
         size = 2.0 ** round(math.log2(rows.gram.largest or 1.0))
-        scale = 2.0 ** round(math.log2(size / self.violation))
+        stretch = 2.0 ** round(math.log2(size / self.violation))
         if size != 1:
             K /= size
-        unit, a, work = size / scale, part.a * scale, np.empty((4, max(len(K), 3)), K.dtype)
+        unit, a, work = size / stretch, part.a * stretch, np.empty((4, max(len(K), 3)), K.dtype)
         g, steps = (part.g - self.b) / unit, 10 * max(len(K), 100)
-        taken = smo(K, g, a, part.C * scale, self.epsilon / unit, enough / unit, steps, work)
-        part.a = a / scale
+        taken = smo(K, g, a, part.C * stretch, self.epsilon / unit, enough / unit, steps, work)
+        part.a = a / stretch
         self.effort += (len(K) * (len(K) + 2 * taken) + 200 * taken) * K.itemsize / 4 + 3e5
         self.stalls += 10 * np.array_equal(part.a, rows.a[chosen])
         self.merge(rows, chosen, part, current=False)
@@ -222,40 +237,38 @@ class Search:
         rows.gram, rows.blur = self.exact, 0.0
 
 
-def _warm_start(judge: Judge, tube: Tube) -> np.ndarray | None:
+def _warm_start(judge: Judge, problem: Problem) -> np.ndarray | None:
     """An earlier answer's multipliers, made feasible here."""
-    a = judge.start.get("a") if judge.start else None
-    if a is None or len(a) != len(tube.C) or not a.any():
+    a = judge.start.u if judge.start else None
+    if a is None or len(a) != len(problem.c) or not a.any():
         return None
     # Most multipliers sit at their bound, so they move with it.
-    fill = np.abs(a) / tube.C
+    fill = np.abs(a) / problem.c
     bounded = fill >= fill.max() * (1 - 1e-9)
-    return tube.repair(np.where(bounded, np.sign(a) * tube.C, a / fill.max()) if bounded.sum() > 1 else a)
+    a = np.where(bounded, np.sign(a) * problem.c, a / fill.max()) if bounded.sum() > 1 else a
+    return problem.c * feasible(problem, a)
 
 
 def decompose(
-    judge: Judge, tube: Tube, gram: Gram, complete: Callable[[np.ndarray], Point] = multipliers
+    judge: Judge, problem: Problem, gram: Gram, complete: Callable[[np.ndarray], Point] = lambda a: Point(u=a)
 ) -> None:
     """`complete` turns the multipliers into a point."""
-    if (n := len(tube.C)) <= BLOCK and isinstance(gram, ComputedGram):  # it is all one block
+    if (n := len(problem.c)) <= BLOCK and isinstance(gram, ComputedGram):  # it is all one block
         gram = gram.whole
-    search = Search(judge, tube, gram)
-    rows = Rows(np.arange(n), np.zeros(n), tube.C, search.y.copy(), gram.rough() if n > BLOCK else gram)
-    if (start := _warm_start(judge, tube)) is not None:
+    search = Search(judge, problem, gram)
+    rows = Rows(np.arange(n), np.zeros(n), problem.c, search.y.copy(), gram.rough() if n > BLOCK else gram)
+    if (start := _warm_start(judge, problem)) is not None:
         search.merge(rows, rows.index, replace(rows, a=start), current=False)
     for attempt in range(5):
         if (not search.descend(rows) or attempt == 2) and n <= _INTERIOR_ROWS and not judge.exhausted:
             # It takes the same few steps however ill-conditioned K is.
-            search.a = by_rows(gram.block(), search.y, tube.C, search.epsilon, tube.y_unit, judge.proceed)[1]
+            search.a = by_rows(gram.block(), problem, search.epsilon, judge.proceed)[1]
         solve = judge.propose(complete(search.a))
-        if solve.ok or judge.exhausted or solve.answer is None or solve.answer.residuals is None:
+        if judge.finished or solve.answer is None:
             return
         # Go on from the certificate's residuals, which are exact.
-        rows = Rows(rows.index, search.a.copy(), tube.C, solve.answer.residuals.copy(), gram)
-        search.epsilon = tube.epsilon - tube.margin(solve.answer)
-        search.b, search.dual, search.stalls, search.tol = (
-            0.0,
-            solve.answer.certificate.dual,
-            0,
-            search.tol / 2,
-        )
+        rows = Rows(rows.index, search.a.copy(), problem.c, judge.residuals(solve.answer), gram)
+        search.epsilon = problem.loss.epsilon - problem.margin(solve.answer)
+        search.b, search.stalls, search.tol = 0.0, 0, search.tol / 2
+        search.dual = min(solve.answer.certificate.dual, solve.answer.certificate.scale)
+        search.beyond, search.measured = 0.0, True

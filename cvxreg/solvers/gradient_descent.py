@@ -13,8 +13,9 @@ from cvxreg.data.dataset import FLAT
 from cvxreg.errors import NotCertifiedError, unknown
 from cvxreg.limits import require_memory
 from cvxreg.models.base import require
-from cvxreg.models.moments import Moments
-from cvxreg.models.squares import Squares
+from cvxreg.proof.answer import Point
+from cvxreg.proof.moments import Moments
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
 
 
@@ -158,15 +159,17 @@ def descend(
     )
 
 
-def gradient_descent(judge: Judge, squares: Squares) -> None:
+def gradient_descent(judge: Judge, problem: Problem) -> None:
     options = dict(judge.settings.solver_options or {})
     for name in options.keys() - (known := {"learning_rate", "standardize"}):
         raise unknown("option of gradient-descent", name, sorted(known))
     iterations = judge.settings.max_iter or 100_000
-    descent = descend(squares.moments, squares.lam, iterations=iterations, proceed=judge.proceed, **options)
+    descent = descend(
+        problem.moments, problem.penalty.l2, iterations=iterations, proceed=judge.proceed, **options
+    )
     if descent.diverged:
         raise NotCertifiedError(descent.message)
-    point = {"w": descent.coef, **({"b": descent.intercept} if squares.moments.intercept else {})}
+    point = Point(descent.coef, b=descent.intercept if problem.intercept else None)
     status = "optimal" if descent.converged else "user_limit"
     judge.propose(
         point, status, learning_rate=descent.learning_rate, standardize=options.get("standardize", True)

@@ -1,24 +1,45 @@
-"""Mehrotra's predictor-corrector method for ε-SVR, on all the rows or on those still in doubt.
+"""Mehrotra's predictor-corrector method for a bounded loss, on all the rows or on those still in doubt.
 
 Its state holds, for each side of the tube, the multipliers α and β = C − α, the room t and the slack ξ, with
 ±r − ε − ξ + t = 0 and αt = βξ = μ. Eliminating these leaves Δa = q − d·Δ(f + b), which a `System` solves:
 with p + 1 unknowns for a linear model, or one for each row with a kernel.
+Huber's loss is the case ε = 0 in which each residual gives way by a / c.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arithmetic import Matrix, compiled
-from cvxreg.linalg import cholesky, cholesky_solve, gram
-from cvxreg.models.base import Point
+from cvxreg.numerics.arithmetic import Matrix, compiled
+from cvxreg.numerics.linalg import cholesky, cholesky_solve, gram
+from cvxreg.proof.problem import Problem
 
 ALPHA, BETA, ROOM, SLACK = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """Each row's loss, by its multiplier a: −C[1] ≤ a ≤ C[0], at a cost of ε|a| + ½·give·a²."""
+
+    C: np.ndarray
+    epsilon: float
+    give: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, problem: Problem) -> Boxes:
+        loss, c = problem.loss, problem.c
+        symmetric = loss.high == -loss.low
+        C = np.broadcast_to(c * loss.high, (2, len(c))) if symmetric else np.outer([loss.high, -loss.low], c)
+        return cls(C, loss.epsilon, 1 / c if loss.smooth else None)
+
+    def take(self, rows: np.ndarray) -> Boxes:
+        return Boxes(self.C[:, rows], self.epsilon, None if self.give is None else self.give[rows])
 
 
 @compiled
@@ -67,7 +88,7 @@ class System(ABC):
 
     @abstractmethod
     def norm(self) -> float:
-        """‖w‖²."""
+        """Twice the penalty."""
 
     @abstractmethod
     def factor(self, d: np.ndarray, a: np.ndarray) -> None: ...
@@ -82,21 +103,33 @@ class System(ABC):
 
 
 class LinearSystem(System):
-    """Z = [X, 1] and θ = (w, b). `pull` is Zᵀa over the rows that are held fixed."""
+    """Z = [X, 1] and θ = (w, b). `pull` is Zᵀa over the rows that are held fixed.
 
-    def __init__(self, Z: Matrix, y: np.ndarray, theta: np.ndarray, pull: np.ndarray) -> None:
-        self.Z, self.y, self.theta, self.pull = Z, y, theta.copy(), pull
-        self.penalised = np.append(np.ones(len(theta) - 1), 0)
+    The penalty is ½θᵀ·diag(penalty)·θ. `anchor` adds one on the distance from the first θ, which keeps the
+    problem bounded when these rows alone do not.
+    """
+
+    def __init__(
+        self,
+        Z: Matrix,
+        y: np.ndarray,
+        theta: np.ndarray,
+        pull: np.ndarray,
+        penalty: np.ndarray,
+        anchor: np.ndarray,
+    ) -> None:
+        self.Z, self.y, self.theta, self.penalty = Z, y, theta.copy(), penalty
+        self.pull, self.diagonal = pull + anchor * theta, penalty + anchor
 
     def residuals(self) -> np.ndarray:
         return self.y - self.Z @ self.theta
 
     def norm(self) -> float:
-        return float(self.theta[:-1] @ self.theta[:-1])
+        return float(self.penalty @ self.theta**2)
 
     def factor(self, d: np.ndarray, a: np.ndarray) -> None:
-        self.L = penalised_factor(self.Z, d, self.penalised)
-        self.a, self.rest = a, self.pull - self.penalised * self.theta
+        self.L = penalised_factor(self.Z, d, self.diagonal)
+        self.a, self.rest = a, self.pull - self.diagonal * self.theta
 
     def solve(self, q: np.ndarray) -> np.ndarray:
         self.step = cholesky_solve(self.L, (q + self.a) @ self.Z + self.rest)
@@ -119,8 +152,8 @@ def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarra
 
 
 class KernelSystem(System):
-    def __init__(self, K: np.ndarray, y: np.ndarray) -> None:
-        self.K, self.y, self.b = K, y, 0.0
+    def __init__(self, K: np.ndarray, y: np.ndarray, intercept: bool) -> None:
+        self.K, self.y, self.b, self.intercept = K, y, 0.0, intercept
         self.a, self.f = np.zeros(len(y)), np.zeros(len(y))
         self.work, self.ones = np.empty_like(K), np.ones(len(y))
 
@@ -144,7 +177,7 @@ class KernelSystem(System):
     def solve(self, q: np.ndarray) -> np.ndarray:
         q = q + self.drift
         step = cholesky_solve(self.L, q / self.d)
-        self.b_step = (step.sum() + self.a.sum()) / self.level.sum()
+        self.b_step = (step.sum() + self.a.sum()) / self.level.sum() * self.intercept
         self.step = step - self.b_step * self.level
         return (q - self.step) / self.d
 
@@ -153,47 +186,57 @@ class KernelSystem(System):
         self.b += length * self.b_step
 
 
-def interior_point(
-    system: System, C: np.ndarray, epsilon: float, width: float, proceed: Callable[[], bool]
-) -> np.ndarray:
+def interior_point(system: System, boxes: Boxes, width: float, proceed: Callable[[], bool]) -> np.ndarray:
     """Returns the final state; `system` holds the predictor.
 
     `width` is the size of a typical residual. It runs down to rounding's floor, which costs only a step or
     two more.
     """
-    n = len(C)
+    C, epsilon, give, n = boxes.C, boxes.epsilon, boxes.give, boxes.C.shape[1]
     r = system.residuals()
     outside = np.stack([r, -r]) - epsilon
     state = np.empty((2, 4, n))
-    state[:, ALPHA] = state[:, BETA] = C / 2
+    state[:, ALPHA] = C.min(axis=0) / 2
+    state[:, BETA] = C - state[:, ALPHA]
     state[:, ROOM], state[:, SLACK] = np.maximum(-outside, 0) + width, np.maximum(outside, 0) + width
     step, h, rest, (q, d) = np.empty_like(state), np.empty_like(state), np.zeros_like(state), np.empty((2, n))
     gap, infeasible = float(np.vdot(state[:, :2], state[:, 2:])), 1.0
+    first = gap
+
+    def change() -> np.ndarray:
+        """Δ(f + b), and what the residuals give."""
+        if give is None:
+            return system.solve(q)
+        return (system.solve(q / (1 + d * give)) + give * q) / (1 + d * give)
+
     for _ in range(150):
         if not proceed():
             break
+        a = state[0, ALPHA] - state[1, ALPHA]
+        r = r if give is None else r - give * a
         _eliminate(state, rest, r, epsilon, 0.0, h, q, d)
         try:
-            system.factor(d, state[0, ALPHA] - state[1, ALPHA])
+            system.factor(d if give is None else d / (1 + d * give), a)
         except np.linalg.LinAlgError:
             break
-        _, predicted = _substitute(state, step, h, system.solve(q))
+        _, predicted = _substitute(state, step, h, change())
         _eliminate(state, step, r, epsilon, (predicted / gap) ** 3 * gap / (4 * n), h, q, d)
-        length, gap = _substitute(state, step, h, system.solve(q))
+        length, gap = _substitute(state, step, h, change())
         if not (length > 1e-8 and gap > 0):
             break
         state += length * step
         system.advance(length)
         r = system.residuals()
         infeasible *= 1 - length
-        objective = system.norm() / 2 + (state[:, SLACK] @ C).sum()
-        if gap < 1e-13 * objective and infeasible < 1e-6:
+        objective = (system.norm() + (0.0 if give is None else give @ a**2)) / 2 + np.vdot(state[:, SLACK], C)
+        if (gap < 1e-13 * objective or gap < 1e-40 * first) and infeasible < 1e-6:
             break
     return state
 
 
-def settle(a: np.ndarray, state: np.ndarray, C: np.ndarray, width: float) -> np.ndarray:
-    """a with the multipliers that have all but reached 0 or C put there."""
+def settle(a: np.ndarray, state: np.ndarray, boxes: Boxes, width: float) -> np.ndarray:
+    """a with the multipliers that have all but reached 0 or a bound put there."""
+    C = np.where(a > 0, *boxes.C)
     size = np.minimum(C, np.abs(a).max())
     inside, outside = (
         np.minimum(part / width, 1e-7) for part in (state[:, ROOM].min(0), state[:, SLACK].max(0))
@@ -203,13 +246,10 @@ def settle(a: np.ndarray, state: np.ndarray, C: np.ndarray, width: float) -> np.
 
 
 def by_rows(
-    K: np.ndarray, y: np.ndarray, C: np.ndarray, epsilon: float, width: float, proceed: Callable[[], bool]
+    K: np.ndarray, problem: Problem, epsilon: float, proceed: Callable[[], bool]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The whole problem from its kernel matrix: a as the method left it, and settled."""
-    system = KernelSystem(K, y)
-    state = interior_point(system, C, epsilon, width, proceed)
-    return system.a, settle(system.a, state, C, width)
-
-
-def multipliers(a: np.ndarray) -> Point:
-    return {"alpha": np.maximum(a, 0), "alpha_star": np.maximum(-a, 0)}
+    """The whole problem from the matrix that takes u to f: u as the method left it, and settled."""
+    system = KernelSystem(K, problem.data.y - problem.level, problem.intercept)
+    boxes = replace(Boxes.of(problem), epsilon=epsilon)
+    state = interior_point(system, boxes, problem.y_unit, proceed)
+    return system.a, settle(system.a, state, boxes, problem.y_unit)

@@ -1,56 +1,80 @@
-"""Our own methods, each with the structure of problem that it needs."""
+"""Our own methods, each with the losses, penalties and spaces that it takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from cvxreg.models.base import Instance
-from cvxreg.models.spaces import KernelSpace
-from cvxreg.models.tube import Tube
+from cvxreg.proof.answer import Point
+from cvxreg.proof.losses import Huber, Loss, NuTube, Pinball, Square, Tube
+from cvxreg.proof.penalties import Penalty
+from cvxreg.proof.problem import Problem
+from cvxreg.proof.spaces import KernelSpace, LinearSpace, Space
 from cvxreg.solvers import classical
 from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.conjugate_gradients import solve_kernel_squares
 from cvxreg.solvers.decomposition import decompose
 from cvxreg.solvers.gradient_descent import gradient_descent
-from cvxreg.solvers.interior_point import multipliers
-from cvxreg.solvers.refinement import solve_squares
+from cvxreg.solvers.refinement import ridge_path, solve_squares
 from cvxreg.solvers.screening import solve_linear
 from cvxreg.solvers.tube_width import search_width
+from cvxreg.solvers.working_set import kinked_path, solve_kinked
+
+PRIMAL, DUAL, BOTH = ("primal",), ("dual",), ("primal", "dual")
 
 
 @dataclass(frozen=True)
 class Method:
+    solve: Callable[[Judge, Problem], None]
     forms: tuple[str, ...]  # which it solves; a primal-dual method solves both at once
-    solve: Callable[[Judge, Any], None]
+    losses: tuple[type[Loss], ...]
+    space: type[Space]
+    penalties: Callable[[Penalty], bool] = lambda penalty: penalty.smooth
+    # For problems that differ only in their penalties: a row of w for each, to a given tol.
+    path: Callable[[Sequence[Problem], float], np.ndarray | None] | None = None
     takes_options: bool = False
     closed_form: bool = False  # it evaluates a formula for the optimum, against which others can be held
 
+    def takes(self, problem: Problem) -> bool:
+        kinds = isinstance(problem.loss, self.losses) and isinstance(problem.space, self.space)
+        return kinds and self.penalties(problem.penalty)
 
-def _solve_tube(judge: Judge, tube: Tube) -> None:
-    if tube.covers or not tube.range:  # the flat fit is exactly optimal
-        flat = {} if isinstance(tube.space, KernelSpace) else {"w": np.zeros(tube.data.shape[1])}
-        judge.propose(flat | multipliers(np.zeros(len(tube.C))))
-    elif isinstance(tube.space, KernelSpace):
-        decompose(judge, tube, tube.space.gram)
+
+def _solve_bounded(judge: Judge, problem: Problem) -> None:
+    (n, p), space = problem.data.shape, problem.space
+    if problem.flat:
+        judge.propose(Point(None if isinstance(space, KernelSpace) else np.zeros(p), np.zeros(n)))
+    elif isinstance(space, KernelSpace):
+        decompose(judge, problem, space.gram)
     else:
-        solve_linear(judge, tube)
+        solve_linear(judge, problem)
 
 
-METHODS: dict[str, dict[str, Method]] = {
-    "native": {
-        "squares": Method(("primal",), solve_squares, closed_form=True),
-        "svr, linear": Method(("primal", "dual"), _solve_tube),
-        "svr, kernel": Method(("dual",), _solve_tube),
-        "nu-svr, linear": Method(("primal", "dual"), partial(search_width, solve=_solve_tube)),
-        "nu-svr, kernel": Method(("dual",), partial(search_width, solve=_solve_tube)),
-    },
-    "closed-form": {"squares": Method(("primal",), classical.closed_form)},
-    "normal-equation": {"squares": Method(("primal",), classical.normal_equation)},
-    "gradient-descent": {"squares": Method(("primal",), gradient_descent, takes_options=True)},
+_solve_nu = partial(search_width, solve=_solve_bounded)
+
+METHODS: dict[str, list[Method]] = {
+    "native": [
+        Method(solve_squares, PRIMAL, (Square,), LinearSpace, path=ridge_path, closed_form=True),
+        Method(solve_kinked, PRIMAL, (Square,), LinearSpace, lambda penalty: not penalty.smooth, kinked_path),
+        Method(solve_kernel_squares, DUAL, (Square,), KernelSpace),
+        Method(_solve_bounded, BOTH, (Tube, Huber), LinearSpace),
+        Method(
+            _solve_bounded,
+            BOTH,
+            (Pinball,),
+            LinearSpace,
+            lambda penalty: not (penalty.l2 or penalty.positive),
+        ),
+        Method(_solve_bounded, DUAL, (Tube,), KernelSpace),
+        Method(_solve_nu, BOTH, (NuTube,), LinearSpace),
+        Method(_solve_nu, DUAL, (NuTube,), KernelSpace),
+    ],
+    "closed-form": [Method(classical.closed_form, PRIMAL, (Square,), LinearSpace)],
+    "normal-equation": [Method(classical.normal_equation, PRIMAL, (Square,), LinearSpace)],
+    "gradient-descent": [Method(gradient_descent, PRIMAL, (Square,), LinearSpace, takes_options=True)],
 }
 
 
-def method(name: str, instance: Instance) -> Method | None:
-    return METHODS.get(name, {}).get(instance.structure or "")
+def method(name: str, problem: Problem) -> Method | None:
+    return next((own for own in METHODS.get(name, ()) if own.takes(problem)), None)

@@ -7,65 +7,59 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import eigh
 
-from cvxreg.arithmetic import EPS
-from cvxreg.linalg import cholesky, cholesky_solve
-from cvxreg.models.base import Answer
-from cvxreg.models.curvature import can_factor, curvature
-from cvxreg.models.moments import Moments
-from cvxreg.models.squares import Squares, certify_all
+from cvxreg.numerics.arithmetic import EPS
+from cvxreg.numerics.linalg import cholesky, cholesky_solve
 from cvxreg.progress import announce
+from cvxreg.proof.answer import Point
+from cvxreg.proof.curvature import can_factor, least_squares
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
 
 _FACTORED_ROWS = 4000  # of a wide sparse problem; past this, iterating is cheaper
+_DAMPING = 1e-10  # of the rows' Gram matrix, where there is no penalty; refinement removes its effect
 
 
-def _by_columns(judge: Judge, squares: Squares) -> np.ndarray:
-    """Newton's steps with the factored Hessian. Each shrinks the error by the factor's own error."""
-    moments, lam = squares.moments, squares.lam
-    factored = curvature(moments, lam)
-    w, b, last = np.zeros(moments.p), moments.level, np.inf
-    at = moments.origin if moments.tall else moments.exact(w, b)[0]
-    while judge.proceed():
-        reduced = factored.T.T @ (at.pull[0] - lam * np.append(w, 0))
-        step, length = factored.T @ reduced, float(np.linalg.norm(reduced))
-        w = w + step[:-1]
-        b += step[-1] - moments.centre @ step[:-1]
-        left = length * factored.error * np.linalg.norm(factored.T[:-1], axis=1)
-        if judge.steps > 1 and (length > last / 2 or (left <= EPS * np.abs(w)).all() or judge.steps > 30):
-            break
-        at, last = moments.exact(w, b)[0], length
-    return factored.shortest(w)
+def _by_columns(judge: Judge, problem: Problem) -> np.ndarray:
+    return least_squares(problem.moments, problem.penalty.l2, judge.proceed)
 
 
-def _by_rows(judge: Judge, squares: Squares) -> np.ndarray:
+def by_rows(judge: Judge, problem: Problem) -> np.ndarray:
     """More features than rows: w = Aᵀu with (AAᵀ + λI)u = y, for A = √S(X − centre)."""
-    moments, data, lam = squares.moments, squares.data, squares.lam
+    moments, data, lam = problem.moments, problem.data, problem.penalty.l2
     root = np.sqrt(data.weights)
-    A, K = moments.centred, moments.row_gram
-    # Centring leaves K singular along √s, a direction that no centred residual has.
-    K = K + moments.intercept * K.diagonal().mean() / data.total_weight * np.outer(root, root)
-    L = cholesky(lambda jitter: K + (lam + jitter * (K.diagonal().max() or 1)) * np.eye(len(K)))
-    u, w, r, last = np.zeros(len(K)), np.zeros(moments.p), data.y - moments.level, np.inf
+    if (L := problem.space.factors.get(key := ("rows", lam))) is None:
+        # Centring leaves K singular along √s, a direction that no centred residual has.
+        K = moments.row_gram
+        K = K + moments.intercept * K.diagonal().mean() / data.total_weight * np.outer(root, root)
+        # Dependent rows leave it singular too, and what a tiny pivot lets in would swamp w.
+        least = 0.0 if lam else _DAMPING
+        L = cholesky(lambda jitter: K + (lam + (least + jitter) * (K.diagonal().max() or 1)) * np.eye(len(K)))
+        problem.space.factors[key] = L
+    u, w, r, last = np.zeros(len(L)), np.zeros(moments.p), data.y - moments.level, np.inf
     while judge.proceed():
+        if not lam:  # identical rows can be fitted only on average
+            group = moments.repeats
+            r = np.bincount(group, data.weights * r)[group] / np.bincount(group, data.weights)[group]
         missing = root * (r - moments.intercept * np.average(r, weights=data.weights)) - lam * u
-        if not (length := float(np.linalg.norm(missing))) < last / 2:
-            break
         step = cholesky_solve(L, missing)
-        u, w, last = u + step, w + A.T @ step, length
-        if judge.steps > 1 and np.linalg.norm(step) < 1e-9 * np.linalg.norm(u):
+        change = moments.centred.T @ step
+        if not (length := float(np.linalg.norm(change))) < last / 2:
+            break
+        u, w, last = u + step, w + change, length
+        if length < (1e-9 if lam else 1e-13) * np.linalg.norm(w):
             break
         r = moments.exact(w, moments.level - moments.centre @ w)[1]
     return w
 
 
-def _iteratively(judge: Judge, squares: Squares) -> np.ndarray:
+def _iteratively(judge: Judge, problem: Problem) -> np.ndarray:
     """LSQR, for sparse X that is large both ways.
 
     Ridge's columns are scaled; least squares keeps w shortest.
     """
     from scipy.sparse.linalg import LinearOperator, lsqr
 
-    moments, data, lam = squares.moments, squares.data, squares.lam
+    moments, data, lam = problem.moments, problem.data, problem.penalty.l2
     A, (n, p) = moments.centred, data.shape
     d = np.sqrt(moments.norms[:-1] ** 2 + lam) if lam else np.ones(p)
 
@@ -82,41 +76,40 @@ def _iteratively(judge: Judge, squares: Squares) -> np.ndarray:
     return lsqr(stacked, right, atol=1e-13, btol=1e-13, conlim=0, iter_lim=20_000)[0] / d
 
 
-def solve_squares(judge: Judge, squares: Squares) -> None:
-    moments = squares.moments
+def solve_squares(judge: Judge, problem: Problem) -> None:
+    moments, lam = problem.moments, problem.penalty.l2
     routes = []
     if (
         not moments.tall
         and moments.p > moments.n
-        and (moments.n <= _FACTORED_ROWS or not squares.data.is_sparse)
+        and (moments.n <= _FACTORED_ROWS or not problem.data.is_sparse)
     ):
-        routes.append(_by_rows)
-    elif not moments.tall and (squares.lam > 0 or moments.p > moments.n or not can_factor(moments, 0.0)):
+        routes.append(by_rows)
+    elif not moments.tall and (lam > 0 or moments.p > moments.n):
         routes.append(_iteratively)
-    if can_factor(moments, squares.lam):
+    if can_factor(moments, lam):
         routes.append(_by_columns)
     for route in routes:
-        if judge.propose({"w": route(judge, squares)}).ok or judge.exhausted:
+        judge.propose(Point(route(judge, problem)))
+        if judge.finished:
             return
 
 
-def ridge_path(moments: Moments, lams: Sequence[float], tol: float) -> list[Answer] | None:
-    """Every λ from one eigendecomposition, each with its own certificate. Some may fall short of `tol`.
-
-    None for sparse X that is too large to factor either way.
-    """
-    penalties = np.asarray(lams, dtype=float)[:, None]
+def ridge_path(problems: Sequence[Problem], tol: float) -> np.ndarray | None:
+    """A row of w for each λ, from one eigendecomposition. None for sparse X that is too large for that."""
+    moments = problems[0].moments
+    penalties = np.array([[problem.penalty.l2] for problem in problems])
     if moments.tall:
         H, pull = moments.gram[: moments.p, : moments.p], moments.origin.pull[0, :-1]
         values, V = eigh(H)
         shrink = 1 / np.maximum(values + penalties, EPS * values[-1] or 1.0)
         W = (pull @ V * shrink) @ V.T
-        W += ((pull - W @ H - penalties * W) @ V * shrink) @ V.T  # small columns lose digits without this
-        return certify_all(moments, penalties[:, 0], moments.along(W), tol)
+        return (
+            W + ((pull - W @ H - penalties * W) @ V * shrink) @ V.T
+        )  # small columns lose digits without this
     if moments.data.is_sparse and moments.n > _FACTORED_ROWS:
         return None
     values, U = eigh(moments.row_gram)
     y = np.sqrt(moments.data.weights) * (moments.data.y - moments.level)
-    duals = (y @ U * (values > len(y) * EPS * values[-1]) / (np.abs(values) + penalties + 1e-300)) @ U.T
-    W = np.ascontiguousarray((moments.centred.T @ duals.T).T)
-    return [certify_all(moments, lam, moments.at(w), tol)[0] for lam, w in zip(penalties, W, strict=True)]
+    duals = (y @ U * (values > len(y) * EPS * values[-1]) / (np.abs(values) + penalties)) @ U.T
+    return np.ascontiguousarray((moments.centred.T @ duals.T).T)

@@ -1,223 +1,197 @@
-"""Linear SVR in time linear in the rows.
+"""A bounded loss on the columns of X, in time linear in the rows: linear SVR, quantile and Huber regression.
 
-Only about p + 1 rows end on the tube's edge. A few Newton steps on a smoothed loss show which rows might,
-and the interior-point method then solves for those alone, with every other multiplier held at 0 or ±C.
-Rows that turn out to be on the wrong side are added, until there are none.
+Only about p + 1 rows end on a kink of the loss. Smoothing shows which rows might, and the interior-point
+method then solves for those alone, with every other multiplier held at 0 or at a bound. Rows that turn out
+to be on the wrong side are added, until there are none.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from cvxreg.arithmetic import Matrix, summed
+from cvxreg.data.dataset import dataset
 from cvxreg.kernels.functions import Polynomial, inner_products
 from cvxreg.kernels.gram import ComputedGram
-from cvxreg.linalg import cholesky_solve, gram
-from cvxreg.models.base import Point
-from cvxreg.models.tube import Tube
+from cvxreg.limits import require_memory
+from cvxreg.numerics.arithmetic import Matrix
+from cvxreg.numerics.linalg import gram
 from cvxreg.progress import announce
-from cvxreg.solvers.attempts import Judge
+from cvxreg.proof.answer import Point
+from cvxreg.proof.certify import shortest
+from cvxreg.proof.curvature import can_factor, curvature
+from cvxreg.proof.problem import Problem
+from cvxreg.proof.repair import feasible
+from cvxreg.proof.spaces import LinearSpace
+from cvxreg.solvers import refinement
+from cvxreg.solvers.attempts import Judge, Solve
 from cvxreg.solvers.coordinate_descent import coordinate_descent
 from cvxreg.solvers.decomposition import decompose
-from cvxreg.solvers.interior_point import (
-    ALPHA,
-    LinearSystem,
-    by_rows,
-    interior_point,
-    multipliers,
-    penalised_factor,
-    settle,
-)
-from cvxreg.threads import over_slices, rows_per_slice
+from cvxreg.solvers.interior_point import ALPHA, LinearSystem, by_rows, interior_point, settle
+from cvxreg.solvers.smoothing import Design, Smoothed
 
-_FACTORED = 3000  # the largest Newton system, in rows or in features
-
-
-@summed
-def _smoothed(
-    r: Any, change: Any, length: float, C: Any, epsilon: float, width: float, a: Any
-) -> tuple[float, float]:
-    """The multipliers at r − length·change when each kink is spread over ±width.
-
-    Returns aᵀchange, and how fast that falls with the length.
-    """
-    gain, curvature, slope = 0.0, 0.0, 0.5 / width
-    for i in range(len(r)):
-        moved = r[i] - length * change[i]
-        upper, lower = 0.5 + (moved - epsilon) * slope, 0.5 - (moved + epsilon) * slope
-        a[i] = C[i] * (min(max(upper, 0.0), 1.0) - min(max(lower, 0.0), 1.0))
-        gain += a[i] * change[i]
-        curvature += C[i] * change[i] ** 2 * (((upper > 0) & (upper < 1)) + ((lower > 0) & (lower < 1)))
-    return gain, curvature * slope
-
-
-class Design:
-    """Z = [X − shift, 1], without a copy of X where its offsets are harmless."""
-
-    def __init__(self, tube: Tube) -> None:
-        data = tube.data
-        self.X, self.shift = data.X, np.zeros_like(data.centre) if data.is_sparse else data.centre
-        self.y = data.y - data.y_mean
-        self.offset = self.shift  # the part of the shift that X still holds
-        if (np.abs(self.shift) > 1e3 * data.spread).any():
-            self.X, self.offset = data.X - self.shift, np.zeros_like(self.shift)
-        self.step = len(data.y) if data.is_sparse else rows_per_slice(data.shape[1], 2**20)
-
-    def rows(self, chosen: Any) -> Matrix:
-        X = self.X[chosen]
-        if sparse.issparse(X):
-            Z = sparse.hstack([X, np.ones((X.shape[0], 1))], format="csr")
-            return Z.toarray() if Z.shape[0] * Z.shape[1] < 20 * Z.nnz else Z
-        Z = np.ones((len(X), X.shape[1] + 1))
-        np.subtract(X, self.offset, out=Z[:, :-1])
-        return Z
-
-    def _part(self, part: slice) -> Matrix:
-        return self.X if part.stop - part.start == self.X.shape[0] else self.X[part]
-
-    def times(self, theta: np.ndarray) -> np.ndarray:
-        parts = over_slices(lambda part: self._part(part) @ theta[:-1], self.X.shape[0], self.step)
-        product = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        product += theta[-1] - self.offset @ theta[:-1]
-        return product
-
-    def pull(self, a: np.ndarray) -> np.ndarray:
-        """Zᵀa."""
-        total = a.sum()
-        product = sum(over_slices(lambda part: a[part] @ self._part(part), len(a), self.step))
-        return np.append(product - total * self.offset, total)
-
-
-def _line_search(
-    tube: Tube,
-    r: np.ndarray,
-    change: np.ndarray,
-    w: np.ndarray,
-    step: np.ndarray,
-    width: float,
-    enough: float,
-) -> float:
-    """A safeguarded Newton search along w + length·step, until the slope is under `enough`."""
-    length, low, high, a = 1.0, 0.0, np.inf, np.empty(len(r))
-    for _ in range(20):
-        gain, curvature = _smoothed(r, change, length, tube.C, tube.epsilon, width, a)
-        slope = gain - step @ (w + length * step)
-        if abs(slope) <= enough:
-            break
-        low, high = (length, high) if slope > 0 else (low, length)
-        length += slope / (curvature + step @ step + 1e-300)
-        if not low < length < min(high, 4 * low + 4):
-            length = (low + high) / 2 if high < np.inf else 4 * low
-    return length
-
-
-def _approach(judge: Judge, tube: Tube, Z: Design, theta: np.ndarray, keep: int) -> np.ndarray:
-    """Newton's method on the smoothed loss, narrowing the smoothing until it spans about `keep` rows."""
-    n, C, epsilon = len(Z.y), tube.C, tube.epsilon
-    penalised = np.append(np.ones(len(theta) - 1), 0)
-    damping = 1e-4 * C.mean() * np.append(tube.data.spread**2, 1)  # for columns that the sample misses
-    r, a, span = Z.y - Z.times(theta), np.empty(n), max(n // 16, keep) if theta.any() else n // 2
-    for _ in range(60):
-        if not judge.proceed():
-            break
-        stride = max(1, span // (2 * keep))  # a sample of the rows in the band gives curvature enough
-        distance = np.abs(np.abs(r[::stride]) - epsilon)
-        band = np.argpartition(distance, span // stride)[: span // stride + 1]
-        width = max(distance[band[-1]], 1e-9 * tube.y_unit)
-        band *= stride
-        _smoothed(r, r, 0.0, C, epsilon, width, a)
-        curvature = C[band] * (1.0 + (np.abs(r[band]) + epsilon < width)) * (stride / (2 * width))
-        descent = Z.pull(a) - penalised * theta
-        step = cholesky_solve(penalised_factor(Z.rows(band), curvature, penalised + damping / width), descent)
-        change = Z.times(step)
-        change *= (length := _line_search(tube, r, change, theta[:-1], step[:-1], width, descent @ step / 5))
-        theta, r = theta + length * step, r - change
-        if change @ change < n * width**2 / 4:
-            if span <= keep:
-                break
-            span = max(span // 5, keep)
-    return theta
+_FACTORED = 3000  # the largest Newton system, in rows or in features, where there is another way
+_FEW_COLUMNS = 100  # with an l1 penalty, more than these are let in only as they prove to matter
+_ALIKE = 1e4  # the condition number from which columns are made orthogonal first
+_ANCHOR = 1e-11  # of a column's stiffness; see `LinearSystem`
 
 
 def _exactly(
-    judge: Judge, tube: Tube, Z: Design, theta: np.ndarray, epsilon: float, keep: int
+    judge: Judge, Z: Design, theta: np.ndarray, epsilon: float, keep: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """θ and a, from the rows nearest the tube's edge at this θ and any others that prove to matter."""
-    n, C = len(Z.y), tube.C
-    r, doubtful = Z.y - Z.times(theta), np.zeros(n, bool)
+    """θ and a, from the rows nearest a kink at this θ and any others that prove to matter."""
+    n, boxes = Z.n, replace(Z.boxes, epsilon=epsilon)
+    edge = epsilon if boxes.give is None else boxes.C[0, 0] * boxes.give[0]  # beyond it, a is at its bound
+    anchor = _ANCHOR * Z.stiffness / max(Z.y.max(), -Z.y.min(), Z.unit) * (not Z.penalty[0])
+    r, doubtful = Z.y - Z.times(theta), np.zeros(len(Z.y), bool)
+    doubtful[n:] = doubtful[Z.outlying] = True
     while True:
-        outside = np.abs(r) - epsilon
-        a, width, rows = np.copysign(C, r) * (outside > 0), tube.y_unit, np.arange(n)
+        outside = np.abs(r) - edge
+        a, width, rows = np.where(r > 0, boxes.C[0], -boxes.C[1]), Z.unit, np.arange(len(r))
+        if epsilon:
+            a *= outside > 0
         if n > 4 * keep:
-            nearest = np.argpartition(np.abs(outside, out=outside), keep)[: keep + 1]
-            doubtful[nearest], width = True, max(outside[nearest[-1]], 1e-6 * width)
-            rows = np.flatnonzero(doubtful)
+            distance = np.abs(outside, out=outside) if epsilon else outside
+            nearest = np.argpartition(distance[:n], keep)[: keep + 1]
+            doubtful[nearest], width = True, max(distance[nearest[-1]], 1e-6 * width)
+            rows = np.flatnonzero(doubtful | (distance <= 0))
         a[rows] = 0
-        pull = Z.pull(a)
-        if abs(pull[-1]) > 0.9 * C[rows].sum():  # these rows could not balance the rest
-            keep *= 2
+        pull, own = Z.pull(a), rows[rows < n]
+        if len(own) < n and abs(pull[-1]) > 0.9 * boxes.C[int(pull[-1] > 0), own].sum():
+            keep *= 2  # these rows could not balance the rest
             continue
-        announce(f"native: interior point on {len(rows):,} of {n:,} rows")
-        system = LinearSystem(Z.rows(rows), Z.y[rows], theta, pull)
-        state = interior_point(system, C[rows], epsilon, width, judge.proceed)
-        a[rows] = settle(state[0, ALPHA] - state[1, ALPHA], state, C[rows], tube.y_unit)
+        announce(f"native: interior point on {len(own):,} of {n:,} rows")
+        system, part = LinearSystem(Z.rows(rows), Z.y[rows], theta, pull, Z.penalty, anchor), boxes.take(rows)
+        state = interior_point(system, part, width, judge.proceed)
+        a[rows] = state[0, ALPHA] - state[1, ALPHA]
+        delicate = a[Z.outlying]  # a change in their last digits moves Xᵀa far
+        a[rows] = settle(a[rows], state, part, Z.unit)
+        a[Z.outlying] = delicate
         moved = Z.y - Z.times(system.theta)
-        wrong = np.where(a == 0, np.abs(moved) - epsilon, epsilon - np.sign(a) * moved) > 1e-12 * tube.y_unit
+        depth = edge - np.sign(a) * moved
+        wrong = (np.where(a == 0, np.abs(moved) - edge, depth) if epsilon else depth) > 1e-12 * Z.unit
         wrong[rows] = False
-        if wrong.sum() <= keep:
+        if (count := np.count_nonzero(wrong)) <= keep:
             theta, r, doubtful = system.theta, moved, doubtful | wrong
         else:  # the guess was too far off for this solution to mean much
             keep *= 2
-        if not wrong.any() or judge.exhausted:
-            return theta, a
+        if not count or judge.exhausted:
+            return theta, a[:n]
 
 
-def _tall(judge: Judge, tube: Tube) -> None:
-    (n, p), Z, epsilon = tube.data.shape, Design(tube), tube.epsilon
-    keep, theta = 100 + 10 * p, np.zeros(p + 1)
-    if judge.start and (w := judge.start.get("w")) is not None and len(w) == p:
-        theta = np.append(w, judge.start["b"] + Z.shift @ w - tube.data.y_mean)
-    if n > 4 * keep:
-        theta = _approach(judge, tube, Z, theta, keep)
+def _kept_rows(Z: Design) -> int:
+    require_memory(
+        40 * len(Z.penalty) ** 2, f"Newton's equations in {len(Z.penalty):,} unknowns", "Add a penalty."
+    )
+    return 100 + 10 * Z.X.shape[1]
+
+
+def _on(problem: Problem, X: Matrix) -> Design:
+    """The same problem on other columns."""
+    data = dataset(X, problem.data.y, problem.data.weights)
+    return Design(replace(problem, space=LinearSpace(data, problem.intercept)))
+
+
+def _mixing(problem: Problem) -> Matrix | None:
+    """With no penalty, any basis of the columns will do. Gives M for a better one, XM, if it is needed."""
+    if not problem.penalty.absent:
+        return None
+    moments, factored = problem.moments, curvature(problem.moments, 0.0)
+    T, found = factored.T[:-1], factored.dependence
+    if (
+        not problem.data.is_sparse
+        and factored.error < 1
+        and (np.abs(T).T @ moments.norms[:-1]).max(initial=0) > _ALIKE
+    ):
+        return T[:, T.any(axis=0)]
+    if len(found.dependent) and len(found.basis):
+        return sparse.eye_array(moments.p, format="csc")[:, found.basis]
+    return None
+
+
+def _tall(judge: Judge, problem: Problem) -> None:
+    loss, M = problem.loss, _mixing(problem)
+    Z = Design(problem) if M is None else _on(problem, problem.moments.shifted @ M)
+    keep, theta, epsilon = _kept_rows(Z), np.zeros(len(Z.penalty)), loss.epsilon
+    if M is None and (start := judge.start) and start.w is not None and len(start.w) == len(Z.shift):
+        theta = np.append(start.w, (start.b or 0.0) + Z.shift @ start.w - problem.level)
+
+    def propose(theta: np.ndarray, a: np.ndarray) -> Solve:
+        return judge.propose(shortest(problem, Point(theta[:-1].copy() if M is None else M @ theta[:-1], a)))
+
+    if Z.n > 4 * keep or loss.smooth:
+        smoothed, delta = Smoothed(Z, theta), loss.high if loss.smooth else 0.0
+        if smoothed.narrow(judge, min(keep, Z.n // 2), delta):
+            smoothed.converge(judge, delta, keep)
+            propose(smoothed.theta, smoothed.a)
+            if judge.finished:
+                return
+        theta = smoothed.theta
     for _ in range(2):
-        theta, a = _exactly(judge, tube, Z, theta, epsilon, keep)
-        solve = judge.propose({"w": theta[:-1].copy(), **multipliers(a)})
-        if solve.ok or judge.exhausted:
+        theta, a = _exactly(judge, Z, theta, epsilon, keep)
+        solve = propose(theta, a)
+        if judge.finished:
             return
-        epsilon, keep = epsilon - tube.margin(solve.answer), 4 * keep
+        epsilon, keep = epsilon - problem.margin(solve.answer), 4 * keep
 
 
-def _wide(judge: Judge, tube: Tube) -> None:
+def _few_columns(judge: Judge, problem: Problem) -> None:
+    """Solve in a few columns, and let in those whose pull exceeds l1, until none does."""
+    data, space, loss, l1 = problem.data, problem.space, problem.loss, problem.penalty.l1
+    assert isinstance(space, LinearSpace)
+    w, b, columns = np.zeros(data.shape[1]), 0.0, np.empty(0, int)
+    a = problem.c * feasible(problem, problem.c * loss.slope(data.y - problem.level))
+    while True:
+        excess = (np.abs(space.image(a)[0]) - l1) / np.where(space.norms > 0, space.norms, np.inf)
+        excess[columns] = -np.inf
+        if len(columns) and (not excess.max() > 0 or judge.exhausted):
+            judge.propose(Point(w, a))
+            return
+        new = np.argsort(-excess)[: max(_FEW_COLUMNS // 2, len(columns) // 2)]
+        columns = np.append(columns, new[: max(np.count_nonzero(excess > 0), 1)])
+        Z = _on(problem, data.X[:, columns])
+        keep, theta = _kept_rows(Z), np.append(w[columns], b)
+        if Z.n > 4 * keep:
+            (smoothed := Smoothed(Z, theta)).narrow(judge, keep, 0.0)
+            theta = smoothed.theta
+        theta, a = _exactly(judge, Z, theta, 0.0, keep)
+        w[columns], b = theta[:-1], theta[-1]
+
+
+def _wide(judge: Judge, problem: Problem) -> None:
     """More features than rows: Newton's system is smaller in the rows."""
-    data = tube.data
-    X = data.X if data.is_sparse else data.X - data.centre
-    K, epsilon = inner_products(X, X) if data.is_sparse else gram(X.T), tube.epsilon
+    data, l2, epsilon = problem.data, problem.penalty.l2, problem.loss.epsilon
+    require_memory(32 * len(data.y) ** 2, f"The Gram matrix of {len(data.y):,} rows", "Use fewer rows.")
+    X = problem.moments.shifted
+    K = (inner_products(X, X) if data.is_sparse else gram(X.T)) / l2
     for _ in range(2):
-        raw, a = by_rows(K, data.y - data.y_mean, tube.C, epsilon, tube.y_unit, judge.proceed)
-        solve = judge.propose({"w": raw @ X, **multipliers(a)})
-        if solve.ok or judge.exhausted:
+        raw, a = by_rows(K, problem, epsilon, judge.proceed)
+        solve = judge.propose(Point(raw @ X / l2, a))
+        if judge.finished:
             return
-        epsilon -= tube.margin(solve.answer)
+        epsilon -= problem.margin(solve.answer)
 
 
-def solve_linear(judge: Judge, tube: Tube) -> None:
-    data = tube.data
+def solve_linear(judge: Judge, problem: Problem) -> None:
+    data, penalty = problem.data, problem.penalty
     n, p = data.shape
-    if min(n, p) > _FACTORED and data.is_sparse:
-        coordinate_descent(judge, tube)
-    elif min(n, p) > _FACTORED:
-        X = data.X - data.centre
-
-        def complete(a: np.ndarray) -> Point:
-            return {"w": a @ X, **multipliers(a)}
-
-        decompose(judge, tube, ComputedGram(Polynomial(), X, data.centre), complete)
+    if penalty.l1:
+        (_few_columns if p > _FEW_COLUMNS else _tall)(judge, problem)
+    elif not penalty.l2:
+        if p >= n:  # every row can be fitted, which is optimal for any loss
+            judge.propose(Point(refinement.by_rows(judge, problem), np.zeros(n)))
+        if p < n or (not judge.finished and can_factor(problem.moments)):
+            _tall(judge, problem)
+    elif min(n, p) > _FACTORED and data.is_sparse:
+        coordinate_descent(judge, problem)
+    elif min(n, p) > _FACTORED and not problem.loss.smooth:
+        X = problem.moments.shifted
+        decompose(judge, problem, ComputedGram(Polynomial(), X, data.centre), lambda a: Point(a @ X, a))
     elif p >= n:
-        _wide(judge, tube)
-        if not judge.solves[-1].ok and not judge.exhausted and p <= _FACTORED:
-            _tall(judge, tube)  # XXᵀ loses small columns beside large ones, and XᵀX does not
+        _wide(judge, problem)
+        if not judge.finished and p <= _FACTORED:
+            _tall(judge, problem)  # XXᵀ loses small columns beside large ones, and XᵀX does not
     else:
-        _tall(judge, tube)
+        _tall(judge, problem)

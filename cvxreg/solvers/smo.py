@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from cvxreg.arithmetic import inlined, summed
+from cvxreg.numerics.arithmetic import inlined, summed
 
 MOST_ROWS = 4096
 _FAR = 1e30  # stands for a direction that the box forbids

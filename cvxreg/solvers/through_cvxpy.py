@@ -1,14 +1,16 @@
-"""Solving a model's statement with one of CVXPY's solvers, and restating it when the answer falls short."""
+"""Solving a problem with one of CVXPY's solvers, and restating it when the answer falls short."""
 
 import math
 import time
 from dataclasses import replace
 
 from cvxreg.limits import require_memory
-from cvxreg.models.base import Plan
 from cvxreg.progress import announce
+from cvxreg.proof import scaling
+from cvxreg.proof.certify import shortest
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers import worker
-from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.attempts import Judge, Solve
 from cvxreg.solvers.backends import Backend
 
 # What is asked of the solver at each attempt, as a share of `tol`: a gap of g leaves errors of √g.
@@ -19,37 +21,69 @@ BYTES_PER_ENTRY = 250  # CVXPY's copies of the data, and the solver's factors
 _LARGE = 3e6  # entries from which one iteration is too long to wait for after Ctrl-C
 _SLOW = 5e3  # entries from which a solver with no clock of its own could overrun a limit noticeably
 
+# On a problem of a few rows, a first-order solver earns more steps only by gaining from the last ones.
+_FEW_ROWS = 150
+_FIRST_STEPS, _MORE_STEPS = 4000, 3
 
-def solve(solver: Backend, judge: Judge) -> None:
-    instance, settings = judge.instance, judge.settings
-    entries = instance.entries(judge.form)
+
+def _attempt(solver: Backend, judge: Judge, posed: Problem, attempt: int, max_iter: int | None) -> Solve:
+    problem, settings = judge.problem, judge.settings
+    announce(f"{solver.name}: solving the {judge.form}" + (f", attempt {attempt + 1}" if attempt else ""))
+    started = time.perf_counter()
+    if settings.rescale:
+        previous = judge.best if attempt else None
+        statement = scaling.rescaled(problem, posed.data.y, judge.form, solver.quadratic, attempt, previous)
+    else:
+        statement = scaling.plain(problem, judge.form)
+    stated = time.perf_counter() - started
+
+    seconds = None if settings.time_limit is None else max(judge.remaining, 1e-3)
+    options = solver.options(max(settings.tol * _ACCURACY[attempt], 1e-14), max_iter, seconds)
+    job = (
+        statement.objective,
+        statement.constraints,
+        solver.name,
+        options | {**(settings.solver_options or {})},
+    )
+    entries = problem.entries(judge.form)
+    large = entries > _LARGE or problem.data.is_sparse  # a sparse matrix's factors can be far larger than it
+    if large or (seconds and solver.seconds is None and entries > _SLOW):
+        # A solver with a clock of its own is given time to hand over its last point.
+        run, values, objective = worker.solve_apart(
+            job, seconds and (1.2 * seconds + 2 if solver.seconds else seconds + 1)
+        )
+    else:
+        run, values, objective = worker.solve_here(*job)
+
+    used = {**run.settings, "rescaled": settings.rescale, **statement.settings}
+    run = replace(run, compile_time=run.compile_time + stated, settings=used)
+    if not values:
+        return judge.submit(None, run)
+    return judge.submit(
+        shortest(problem, statement.restore(values)), run, objective * statement.unit + statement.constant
+    )
+
+
+def solve(solver: Backend, judge: Judge, posed: Problem) -> None:
+    settings, entries = judge.settings, posed.entries(judge.form)
     require_memory(
         BYTES_PER_ENTRY * entries,
         f"The {judge.form} problem for {solver.name}, with {entries:,.0f} entries,",
         'Use solver="native" or fewer rows.',
     )
-    timed = settings.time_limit is not None
-    large = entries > _LARGE or instance.data.is_sparse  # a sparse matrix's factors can be far larger than it
-    isolated = large or (timed and solver.seconds is None and entries > _SLOW)
     # The user's own limit or options, or the plain statement, ask for exactly one solve.
-    restate = settings.rescale and settings.max_iter is None and not settings.solver_options
-    for attempt, share in enumerate(_ACCURACY if restate else _ACCURACY[:1]):
-        announce(f"{solver.name}: solving the {judge.form}" + f", attempt {attempt + 1}" * (attempt > 0))
-        started = time.perf_counter()
-        statement = instance.state(Plan(judge.form, settings.rescale, solver.quadratic, attempt, judge.best))
-        stated = time.perf_counter() - started
-        seconds = max(judge.remaining, 1e-3) if timed else None
-        options = solver.options(max(settings.tol * share, 1e-14), settings.max_iter, seconds)
-        options |= settings.solver_options or {}
-        job = (statement.objective, statement.constraints, solver.name, options)
-        # A solver with a clock of its own is given time to hand over its last point.
-        patience = seconds and (1.2 * seconds + 2 if solver.seconds else seconds + 1)
-        run, values, objective = worker.solve_apart(job, patience) if isolated else worker.solve_here(*job)
-        used = {**run.settings, "rescaled": settings.rescale, **statement.settings}
-        run = replace(run, compile_time=run.compile_time + stated, settings=used)
-        point = statement.restore(values) if values else None
-        if (
-            judge.submit(point, run, objective * statement.unit if values else math.nan).ok
-            or judge.remaining <= 0
-        ):
+    if not settings.rescale or settings.max_iter is not None or settings.solver_options:
+        _attempt(solver, judge, posed, 0, settings.max_iter)
+        return
+    steps = _FIRST_STEPS if solver.first_order and len(posed.c) <= _FEW_ROWS else None
+    least = math.inf
+    for attempt in range(len(_ACCURACY)):
+        solve = _attempt(solver, judge, posed, attempt, steps)
+        if solve.ok or judge.remaining <= 0 or judge.too_near:
             return
+        ran_out = solver.first_order and (solve.run.iterations or 0) >= (steps or 100_000)
+        if ran_out and attempt and not solve.shortfall < least / 2:
+            return
+        least = min(least, solve.shortfall)
+        if ran_out and steps:
+            steps *= _MORE_STEPS

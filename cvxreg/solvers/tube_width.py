@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cvxreg.models.base import Point
-from cvxreg.models.nu_svr import NuTube
-from cvxreg.models.tube import Tube
+from cvxreg.models import SVR
+from cvxreg.proof.answer import Point
+from cvxreg.proof.losses import Tube
+from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.interior_point import multipliers
 
 _NARROWING = (0.98, 0.98, 0.8, 0.3, 0.0)  # an ε of 0 ends the narrowing
 
@@ -27,21 +27,25 @@ class _End:
 
 def _blend(low: _End, high: _End) -> Point:
     share = min(high.excess / (high.excess - low.excess), 1.0) if low.excess > high.excess else 1.0
-    mixed = {
-        name: share * low.point[name] + (1 - share) * high.point[name] for name in low.point.keys() - {"b"}
-    }
-    return multipliers(mixed.pop("a")) | mixed
+
+    def mixed(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+        if first is None or second is None:
+            return None
+        return np.where(first == second, first, share * first + (1 - share) * second)
+
+    return Point(mixed(low.point.w, high.point.w), mixed(low.point.u, high.point.u))
 
 
-def search_width(judge: Judge, tube: NuTube, solve: Callable[[Judge, Tube], None]) -> None:
+def search_width(judge: Judge, problem: Problem, solve: Callable[[Judge, Problem], None]) -> None:
     """`solve` is a method for ε-SVR. Each of its answers starts from the last."""
-    fine = min(judge.settings.tol / 10, 1e-11 if len(tube.C) <= 512 else 1.0)
-    start, width, residuals = judge.start, np.inf, tube.data.y
+    data, budget = problem.data, problem.loss.budget(problem.c)
+    fine = min(judge.settings.tol / 10, 1e-11 if len(data.y) <= 512 else 1.0)
+    start, width, residuals = judge.start, np.inf, data.y
 
     def at(epsilon: float) -> _End:
         nonlocal start, residuals
         inner = Judge(
-            tube.at(epsilon),
+            replace(problem, model=SVR(epsilon=epsilon), loss=Tube(epsilon=epsilon)),
             replace(judge.settings, tol=fine),
             judge.solver,
             judge.form,
@@ -49,17 +53,23 @@ def search_width(judge: Judge, tube: NuTube, solve: Callable[[Judge, Tube], None
             start,
         )
         inner.steps = judge.steps
-        solve(inner, inner.instance)  # type: ignore[arg-type]
+        solve(inner, inner.problem)
         answer, judge.steps = inner.best, inner.steps + 1
         assert answer is not None and answer.multipliers is not None and answer.residuals is not None
         start, residuals = answer.start(), answer.residuals
-        return _End(epsilon, np.abs(answer.multipliers).sum() - tube.price, start)
+        return _End(epsilon, np.abs(answer.multipliers).sum() - budget, start)
 
-    high = at(tube.range / 2)  # the tube covers everything, so nothing is spent
+    high = at(float(np.ptp(data.y)) / 2)  # the tube covers everything, so nothing is spent
     low, start, weights, last = None, judge.start, [1.0, 1.0], -1
     for step in range(60):
         if low is None:  # the width that the last residuals call for, narrowed until it overspends
-            epsilon = min(tube.place(residuals)[2], high.epsilon) * _NARROWING[step]
+            epsilon = (
+                min(
+                    problem.loss.place(residuals, data.weights if data.weighted else None)[1].epsilon,
+                    high.epsilon,
+                )
+                * _NARROWING[step]
+            )
         else:  # regula falsi, halving the weight of an end that stays put
             above, below = weights[0] * low.excess, weights[1] * high.excess
             epsilon = low.epsilon + width * min(max(above / (above - below), 0.01), 0.99)
@@ -72,9 +82,9 @@ def search_width(judge: Judge, tube: NuTube, solve: Callable[[Judge, Tube], None
         nearest = low or high
         width = high.epsilon - nearest.epsilon if nearest.excess > 0 else 0.0
         # The blend's gap is about the width times the smaller of the two slopes.
-        close = width * min(nearest.excess, -high.excess) <= fine * tube.price * max(
-            high.epsilon, 1e-3 * tube.y_unit
+        close = width * min(nearest.excess, -high.excess) <= fine * budget * max(
+            high.epsilon, 1e-3 * problem.y_unit
         )
-        final = judge.exhausted or step == 59 or width <= 1e-14 * tube.y_unit
-        if (close or final) and (judge.propose(_blend(nearest, high)).ok or final):
+        final = judge.exhausted or step == 59 or width <= 1e-14 * problem.y_unit
+        if (close or final) and (judge.propose(_blend(nearest, high)).ok or final or judge.too_near):
             return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -14,7 +14,7 @@ import pandas as pd
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.design import lined_up
 from cvxreg.data.preprocessing import Transform
-from cvxreg.models.base import Predictor
+from cvxreg.proof.answer import Point, Predictor
 from cvxreg.saving import Reportable
 from cvxreg.studies.planning import Candidate, Fold
 from cvxreg.studies.runs import SCORES, training
@@ -133,9 +133,11 @@ class StudyResult(Reportable):
                 if kind not in prepared:
                     prepared[kind] = training(self.data, candidate, self.whole)
                 train, transform = prepared[kind]
-                predictor = candidate.model.bind(train).rebuild(
-                    record.coef, record.multipliers, record.row["intercept"]
+                space, u = candidate.model.space(train), record.multipliers
+                predictor = space.predictor(
+                    space.weights(Point(record.coef, u)), None, record.row["intercept"]
                 )
+                predictor = replace(predictor, precise=record.row.get("precise", False))
                 found[candidate.label] = Refit(candidate, predictor, transform, train.feature_names)
         return list(found.values())
 
@@ -145,7 +147,7 @@ class StudyResult(Reportable):
         rows = [
             (fit.candidate.label, *term)
             for fit in self.refits
-            for term in fit.predictor.terms(fit.names, fit.transform)
+            for term in fit.transform.terms(fit.predictor.coef, fit.predictor.intercept, fit.names)
         ]
         return pd.DataFrame(rows, columns=["model", "term", "coefficient"])
 

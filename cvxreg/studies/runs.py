@@ -12,7 +12,7 @@ from cvxreg import fitting
 from cvxreg.data.dataset import Dataset, dataset
 from cvxreg.data.preprocessing import Transform
 from cvxreg.errors import CvxregError
-from cvxreg.models.base import Predictor
+from cvxreg.proof.answer import Point, Predictor
 from cvxreg.scores import scores
 from cvxreg.solvers.attempts import Solve
 from cvxreg.solvers.backends import Run
@@ -71,9 +71,11 @@ def _record(solve: Solve, **columns: Any) -> Record:
         return Record(row)
     predictor = solve.answer.predictor
     row["intercept"] = predictor.intercept
-    if predictor.support is not None:
+    if predictor.precise:
+        row["precise"] = True
+    if predictor.epsilon is not None and predictor.support is not None:
         row["support_vectors"] = len(predictor.support)
-    return Record(row, predictor.coef, solve.answer.multipliers)
+    return Record(row, predictor.coef, None if predictor.support is None else solve.answer.multipliers)
 
 
 def failed(task: Task, cause: str) -> list[Record]:
@@ -89,12 +91,11 @@ def perform(data: Dataset, task: Task, parallel: bool) -> list[Record]:
     try:
         train, transform = training(data, first, task.fold)
         if len(task.candidates) > 1:
-            solves = fitting.solve_path(
-                [candidate.model for candidate in task.candidates], train, first.settings
-            )
+            space = first.model.space(train)
+            solves = fitting.solve_path([one.model.problem(space) for one in task.candidates], first.settings)
         else:
             last = task.after if task.after and task.after.row["certified"] else None
-            start = {"a": last.multipliers, "w": last.coef, "b": last.row["intercept"]} if last else None
+            start = Point(last.coef, last.multipliers, last.row["intercept"]) if last else None
             solves = [fitting.solve(first.model.bind(train), first.settings, start)]
         predictors = [solve.answer.predictor for solve in solves if solve.answer]
         scored = iter(

@@ -60,7 +60,7 @@ def test_an_unproven_answer_exits_with_1(cli):
     [
         (("fit", "absent.csv", "--target", "y"), "absent.csv"),
         (("fit", "houses.csv", "--target", "prise"), "price"),
-        ((*FIT, "--model", "lasso"), "Unknown model"),
+        ((*FIT, "--model", "forest"), "Unknown model"),
         ((*FIT, "--model", "svr", "--C", "-1"), "C must be"),
         ((*FIT, "--C", "2"), "not a parameter of least-squares"),
         ((*FIT, "--solver", "none"), "Unknown solver"),

@@ -1,5 +1,7 @@
 import pickle
+from functools import partial
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +18,17 @@ from cvxreg import limits
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "model",
-    [cvxreg.LeastSquares(), cvxreg.Ridge(), cvxreg.SVR(), cvxreg.SVR("linear"), cvxreg.NuSVR()],
+    [
+        *(cvxreg.LeastSquares(), cvxreg.Ridge(), cvxreg.SVR(), cvxreg.SVR("linear"), cvxreg.NuSVR()),
+        *(
+            cvxreg.Lasso(),
+            cvxreg.ElasticNet(),
+            cvxreg.QuantileRegressor(),
+            cvxreg.Huber(),
+            cvxreg.KernelRidge(),
+        ),
+        *(cvxreg.KernelRidge(kernel="rbf", fit_intercept=True), cvxreg.QuantileRegressor(alpha=0.01)),
+    ],
     ids=repr,
 )
 def test_scikit_learns_contract(model):
@@ -58,6 +70,19 @@ def test_a_kernel_that_is_definite_only_once_centred(sample, solver):
     assert model.dual(K, y).solve("CLARABEL") == pytest.approx(model.certificate_.primal, rel=1e-6)
 
 
+@pytest.mark.parametrize("form", ["primal", "dual"])
+def test_a_subclass_with_its_own_problem_is_refused(sample, form):
+    def constrained(self, X, y, sample_weight=None):
+        problem = getattr(cvxreg.Ridge, form)(self, X, y, sample_weight)
+        return cp.Problem(problem.objective, [*problem.constraints, problem.variables()[0] >= 0])
+
+    model = type("Constrained", (cvxreg.Ridge,), {form: constrained})()
+    for use in (model.fit, partial(cvxreg.compare, model)):
+        with pytest.raises(cvxreg.InputError, match=f"has its own {form}"):
+            use(*sample)
+    assert type("Renamed", (cvxreg.Ridge,), {})(2.0).fit(*sample).certificate_.ok
+
+
 def spoilt(array, index, value):
     array = array.copy()
     array[index] = value
@@ -78,7 +103,7 @@ def spoilt(array, index, value):
         (lambda X, y: (np.ma.masked_greater(X, 5), y), "masked"),
         (lambda X, y: (X, spoilt(y, 2, np.nan)), "y contains NaN in row 2"),
         (lambda X, y: (X, y[1:]), "40 rows but y has 39"),
-        (lambda X, y: (X, X), "one number for each row"),
+        (lambda X, y: (X, X[:, :, None]), "one number for each row"),
         (lambda X, y: (X[:0], y[:0]), "no rows"),
         (lambda X, y: (X, y, spoilt(np.ones(40), 3, -1)), "sample_weight is negative in row 3"),
         (lambda X, y: (X, y, np.zeros(40)), "Every sample_weight is zero"),
@@ -104,6 +129,16 @@ def test_bad_data_is_named(sample, change, message):
         (cvxreg.SVR("precomputed"), "square"),
         (cvxreg.NuSVR(nu=1.5), "nu must be"),
         (cvxreg.Ridge(-1), "alpha must be"),
+        (cvxreg.Ridge([1, 2]), "alpha has 2 values"),
+        (cvxreg.Lasso(np.nan), "alpha must be"),
+        (cvxreg.Lasso(positive="yes"), "positive must be True or False"),
+        (cvxreg.ElasticNet(l1_ratio=1.1), "l1_ratio must be"),
+        (cvxreg.QuantileRegressor(0), "quantile must be"),
+        (cvxreg.QuantileRegressor(1), "quantile must be"),
+        (cvxreg.Huber(0), "delta must be"),
+        (cvxreg.KernelRidge(0, "rbf"), "alpha must be above 0"),
+        (cvxreg.KernelRidge(kernel="sigmoid"), "indefinite"),
+        (cvxreg.KernelRidge(kernel="gaussian"), "Unknown kernel"),
         (cvxreg.Ridge(solver="OSPQ"), "Unknown solver 'OSPQ'. Did you mean 'OSQP'"),
         (cvxreg.Ridge(form="both"), "Unknown form"),
         (cvxreg.Ridge(tol=0), "tol must be"),

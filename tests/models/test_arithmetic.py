@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from cvxreg.arithmetic import EPS, correlations, residuals
 from cvxreg.kernels.functions import RBF, Polynomial
-from cvxreg.linalg import cholesky, gram
+from cvxreg.numerics.arithmetic import EPS, correlations, residuals
+from cvxreg.numerics.linalg import cholesky, gram
 
 seeds = st.integers(0, 2**32 - 1)
 exactly = np.vectorize(Fraction, otypes=[object])

@@ -1,5 +1,7 @@
 """The certificate must reject wrong points, and its bounds must hold at any point."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,8 +10,12 @@ from hypothesis import strategies as st
 from cvxreg import fitting
 from cvxreg.certificate import Certificate, Condition
 from cvxreg.data.dataset import dataset
-from cvxreg.models import SVR, LeastSquares, NuSVR, Ridge
-from cvxreg.models.base import Plan
+from cvxreg.models import SVR, ElasticNet, Huber, KernelRidge, Lasso, LeastSquares, NuSVR, Quantile, Ridge
+from cvxreg.proof import scaling
+from cvxreg.proof.answer import Point, Side
+from cvxreg.proof.bounds import Primal
+from cvxreg.proof.certify import by_brackets, certify
+from cvxreg.proof.repair import feasible
 from cvxreg.solvers.attempts import Settings
 from cvxreg.solvers.backends import backend
 from cvxreg.solvers.worker import solve_here
@@ -24,15 +30,40 @@ MODELS = [
     SVR("poly", C=2.0, coef0=1.0, degree=2, epsilon=0.0),
     NuSVR("linear", C=2.0, nu=0.4),
     NuSVR("rbf", C=2.0, nu=0.4),
+    Lasso(0.3),
+    ElasticNet(0.3, positive=True),
+    Quantile(0.3, 0.05),
+    Quantile(0.8, 0.0, False),
+    Huber(0.5),
+    Huber(0.5, 2.0),
+    KernelRidge("rbf", fit_intercept=True),
+    LeastSquares(positive=True),
 ]
 seeds = st.integers(0, 2**32 - 1)
 
 
 def optimum(instance, form="primal"):
-    statement = instance.state(Plan(form))
+    statement = scaling.rescaled(instance, instance.data.y, form)
     options = backend("CLARABEL").options(1e-11)
     _, values, objective = solve_here(statement.objective, statement.constraints, "CLARABEL", options)
     return statement.restore(values), objective * statement.unit
+
+
+def changed(point, change):
+    """With change(name, value) in place of each variable and multiplier."""
+
+    def parts(holder, names, star=""):
+        values = {name: getattr(holder, name) for name in names}
+        return {name: change(name + star, value) for name, value in values.items() if value is not None}
+
+    point = replace(point, **parts(point, ("w", "u", "b", "r", "epsilon")))
+    if point.sides is None:
+        return point
+    above, below = (
+        Side(**parts(side, ("alpha", "xi", "beta"), star))
+        for side, star in zip(point.sides, ("", "_star"), strict=True)
+    )
+    return replace(point, sides=(above, below), u=above.alpha - below.alpha)
 
 
 def random_data(seed, weighted=True):
@@ -45,8 +76,12 @@ def random_data(seed, weighted=True):
 
 def bump(name, row, amount):
     def corrupt(point, rows):
-        point[name] = np.array(point[name])
-        point[name][() if row is None else rows.get(row, row)] += amount
+        def change(which, value):
+            value = np.array(value)
+            value[() if row is None or which != name else rows.get(row, row)] += amount * (which == name)
+            return value
+
+        return changed(point, change)
 
     return corrupt
 
@@ -76,6 +111,12 @@ SQUARES_CORRUPTIONS = {
     "stationarity: w": bump("u", 5, 0.5),
     "stationarity: b": bump("u", 5, 0.5),
 }
+QUANTILE_CORRUPTIONS = {
+    "dual feasibility: u": bump("alpha", "above", 0.1),
+    "stationarity: w": bump("alpha", 5, 2.0),
+    "stationarity: b": bump("alpha", 5, 0.5),
+    "complementary slackness: u": bump("alpha", "above", -0.1),
+}
 NU_CORRUPTIONS = {
     "primal feasibility: epsilon": bump("epsilon", None, -5.0),
     "dual feasibility: budget": bump("alpha", "inside", 0.5),
@@ -87,6 +128,11 @@ CORRUPTIONS = [
     (MODELS[0], SQUARES_CORRUPTIONS),
     (MODELS[2], SQUARES_CORRUPTIONS),
     (MODELS[7], SVR_CORRUPTIONS | NU_CORRUPTIONS),
+    (MODELS[9], SQUARES_CORRUPTIONS),
+    (MODELS[10], SQUARES_CORRUPTIONS | {"primal feasibility: w": bump("w", 1, -0.1)}),
+    (MODELS[11], QUANTILE_CORRUPTIONS),
+    (MODELS[13], SQUARES_CORRUPTIONS | {"dual feasibility: u": bump("u", "above", 0.1)}),
+    (MODELS[15], SQUARES_CORRUPTIONS),
 ]
 
 
@@ -94,14 +140,14 @@ CORRUPTIONS = [
 def test_each_condition_fails_by_name(sample, model, corruptions):
     instance = model.bind(dataset(*sample))
     point, _ = optimum(instance)
-    right = instance.certify(point, 1e-6)
+    right = certify(instance, point, 1e-6)
     assert right.certificate.ok
     assert set(right.certificate.conditions.condition) == set(corruptions)
     r = right.residuals if right.residuals is not None else np.zeros(1)
     rows = {"above": r.argmax(), "below": r.argmin(), "inside": np.abs(r).argmin()}
     for name, corrupt in corruptions.items():
-        corrupt(wrong := dict(point), rows)
-        certificate = instance.certify(wrong, 1e-6).certificate
+        wrong = corrupt(point, rows)
+        certificate = certify(instance, wrong, 1e-6).certificate
         assert name in certificate.failed
         assert not certificate.ok
         assert name in str(certificate).splitlines()[0]
@@ -110,9 +156,9 @@ def test_each_condition_fails_by_name(sample, model, corruptions):
 def test_the_worst_row_is_the_users_row(sample):
     instance = MODELS[0].bind(dataset(*sample, [0, 0] + [1] * 38))
     point, _ = optimum(instance)
-    bump("r", 5, 1.0)(point, {})
+    point = bump("r", 5, 1.0)(point, {})
     assert (
-        instance.certify(point, 1e-6)
+        certify(instance, point, 1e-6)
         .certificate.conditions.set_index("condition")
         .worst_row["primal feasibility: r"]
         == 7
@@ -125,25 +171,26 @@ def test_bounds_enclose_the_optimum_at_any_point(model, seed, power):
     rng, data = random_data(seed % 3)
     rng, instance = np.random.default_rng(seed), model.bind(data)
     point, value = optimum(instance, "dual")
-    moved = {name: part + 10.0**power * rng.normal(size=np.shape(part)) for name, part in point.items()}
-    certificate = instance.certify(moved, 1e-6).certificate
+    moved = changed(point, lambda name, part: part + 10.0**power * rng.normal(size=np.shape(part)))
+    certificate = certify(instance, moved, 1e-6).certificate
     assert certificate.dual <= value * (1 + 1e-9)
     assert certificate.primal >= value * (1 - 1e-9)
     assert not certificate.ok or certificate.primal <= value * (1 + 1.001e-6)
 
 
-@pytest.mark.parametrize("model", [MODELS[k] for k in (0, 1, 2, 3, 4, 7)], ids=lambda model: model.label)
+@pytest.mark.parametrize(
+    "model", [MODELS[k] for k in (0, 1, 2, 3, 4, 7, 9, 10, 11, 12, 13, 14, 16)], ids=lambda model: model.label
+)
 @given(seeds, st.booleans())
 def test_the_upper_bound_is_the_stated_primal_at_random_points(model, seed, weighted):
     rng, data = random_data(seed, weighted)
-    instance, w = model.bind(data), rng.normal(size=3)
-    answer = instance.certify(
-        {"w": w, **({"alpha": np.zeros(14), "alpha_star": np.zeros(14)} if hasattr(model, "C") else {})}, 1e-6
-    )
+    instance = model.bind(data)
+    answer = certify(instance, Point(rng.normal(size=3), np.zeros(14)), 1e-6)
+    w = answer.predictor.coef
     r, epsilon = data.y - answer.predictor(data.X), answer.predictor.epsilon or 0
     values = {"w": w, "b": answer.predictor.intercept, "r": r, "epsilon": epsilon}
     values |= {"xi": np.maximum(r - epsilon, 0), "xi_star": np.maximum(-r - epsilon, 0)}
-    problem = instance.state(Plan("primal", rescale=False)).problem()
+    problem = scaling.plain(instance, "primal").problem()
     for name, variable in problem.var_dict.items():
         variable.value = values[name]
     assert all(np.max(constraint.violation()) < 1e-12 for constraint in problem.constraints)
@@ -155,13 +202,13 @@ def test_the_upper_bound_is_the_stated_primal_at_random_points(model, seed, weig
 def test_the_lower_bound_is_the_stated_dual_at_random_points(model, seed):
     rng, data = random_data(seed)
     instance = model.bind(data)
-    a = instance.repair(0.02 * (data.y - data.y.mean() + rng.normal(size=14)))
+    a = instance.c * feasible(instance, 0.02 * (data.y - data.y.mean() + rng.normal(size=14)))
     point = {"alpha": np.maximum(a, 0), "alpha_star": np.maximum(-a, 0)}
-    problem = instance.state(Plan("dual", rescale=False)).problem()
+    problem = scaling.plain(instance, "dual").problem()
     for name, variable in problem.var_dict.items():
         variable.value = point[name]
     assert all(np.max(constraint.violation()) < 1e-12 for constraint in problem.constraints)
-    assert instance.certify(point, 1e-20).certificate.dual == pytest.approx(
+    assert certify(instance, Point(u=a), 1e-20).certificate.dual == pytest.approx(
         max(problem.objective.value, 0), abs=1e-9
     )
 
@@ -170,12 +217,13 @@ def test_the_lower_bound_is_the_stated_dual_at_random_points(model, seed):
 def test_the_verdict_does_not_depend_on_units(sample, unit):
     X, y = sample
     point, _ = optimum(SVR("linear", epsilon=0.4).bind(dataset(X, y)))
-    point["w"] = point["w"] + 0.01
+    point = replace(point, w=point.w + 0.01)
     found = [
-        SVR("linear", C=k, epsilon=0.4 * k)
-        .bind(dataset(X, k * y))
-        .certify({n: k * v for n, v in point.items()}, 1e-6)
-        .certificate
+        certify(
+            SVR("linear", C=k, epsilon=0.4 * k).bind(dataset(X, k * y)),
+            changed(point, lambda name, part, k=k: k * part),
+            1e-6,
+        ).certificate
         for k in (1.0, unit)
     ]
     assert not found[0].ok
@@ -183,11 +231,25 @@ def test_the_verdict_does_not_depend_on_units(sample, unit):
     assert found[1].failed == found[0].failed
 
 
+@pytest.mark.parametrize("model", [MODELS[k] for k in (0, 1, 2, 3, 9, 10, 16)], ids=lambda model: model.label)
+@given(seeds, st.integers(-6, -2))
+def test_the_certificate_of_the_squares_agrees_with_the_general_one(model, seed, power):
+    rng, data = random_data(seed)
+    instance = model.bind(data)
+    best = fitting.solve(instance, Settings("native")).answer
+    w = best.predictor.coef * (1 + 10.0**power * rng.normal(size=3))
+    special = certify(instance, Point(w), 1e-14).certificate
+    primal = Primal.completed(instance, instance.space.evaluate(w, instance.penalty))
+    general = by_brackets(primal, instance.c * (data.y - best.predictor(data.X)), 1e-14).certificate
+    assert (special.primal, special.dual) == pytest.approx((general.primal, general.dual), rel=1e-4)
+    assert special.excess >= general.excess * 0.99 - 1e-11 * special.scale  # the general one has the best u
+
+
 def test_a_small_gradient_is_not_enough():
     rng = np.random.default_rng(0)
     x, z = rng.normal(size=(2, 30))
     instance = LeastSquares().bind(dataset(np.column_stack([x, x + 1e-9 * z]), x + z))
-    certificate = instance.certify({"w": np.array([np.polyfit(x, x + z, 1)[0], 0])}, 1e-6).certificate
+    certificate = certify(instance, Point(np.array([np.polyfit(x, x + z, 1)[0], 0])), 1e-6).certificate
     assert not certificate.failed
     assert certificate.gap > 0.9
     assert not certificate.ok
@@ -196,8 +258,8 @@ def test_a_small_gradient_is_not_enough():
 def test_an_infeasible_dual_point_is_repaired_and_the_repair_shown(sample):
     instance = MODELS[5].bind(dataset(*sample))
     point, value = optimum(instance, "dual")
-    certificate = instance.certify(
-        point | {name: 1.5 * point[name] for name in ("alpha", "alpha_star")}, 1e-6
+    certificate = certify(
+        instance, changed(point, lambda name, part: 1.5 * part if "alpha" in name else part), 1e-6
     ).certificate
     assert certificate.dual <= value * (1 + 1e-9)
     assert certificate.repair > 0.1

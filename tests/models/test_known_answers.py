@@ -74,8 +74,7 @@ def test_a_valid_kernel_is_accepted(solver, kernel):
 
 
 def test_column_shaped_y():
-    with pytest.warns(UserWarning, match="column-vector"):
-        assert cvxreg.LeastSquares().fit(column(1, 2, 3), 2 * column(1, 2, 3)).coef_ == pytest.approx([2])
+    assert cvxreg.LeastSquares().fit(column(1, 2, 3), 2 * column(1, 2, 3)).coef_ == pytest.approx(column(2))
 
 
 def test_r2_without_an_intercept_is_labelled(shared, cli):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 import cvxreg
+from cvxreg.proof.answer import Point
 from cvxreg.solvers import backends, methods, through_cvxpy, worker
 
 ESTIMATORS = [
@@ -18,6 +20,18 @@ ESTIMATORS = [
     cvxreg.SVR("linear"),
     cvxreg.SVR(),
     cvxreg.NuSVR(),
+    cvxreg.NuSVR("linear"),
+    cvxreg.LeastSquares(positive=True),
+    cvxreg.Ridge(positive=True),
+    cvxreg.Lasso(0.2),
+    cvxreg.Lasso(0.2, positive=True, fit_intercept=False),
+    cvxreg.ElasticNet(0.2),
+    cvxreg.ElasticNet(0.2, l1_ratio=1, positive=True),
+    cvxreg.QuantileRegressor(0.3, 0.1),
+    cvxreg.Huber(),
+    cvxreg.Huber(0.3, 2.0),
+    cvxreg.KernelRidge(0.5),
+    cvxreg.KernelRidge(0.5, "rbf", True),
 ]
 
 
@@ -27,6 +41,17 @@ def test_both_statements_are_ordinary_problems_with_one_optimum(sample, model):
     optimum = model.fit(*sample, weights).certificate_.primal
     assert model.primal(*sample, weights).solve("CLARABEL") == pytest.approx(optimum, rel=1e-6)
     assert model.dual(*sample, weights).solve("CLARABEL") == pytest.approx(optimum, rel=1e-6)
+
+
+@pytest.mark.parametrize("model", ESTIMATORS, ids=repr)
+@pytest.mark.parametrize("rescale", [True, False])
+def test_each_statement_leads_back_to_the_same_model(sample, model, rescale):
+    table = cvxreg.compare(
+        model, *sample, ["native", "CLARABEL"], sample_weight=np.arange(40) % 3, rescale=rescale
+    ).table
+    assert table.certified.tolist() == [True] * 3
+    assert table.objective[1:].tolist() == pytest.approx([table.primal[0]] * 2, rel=1e-6)
+    assert table.best_predictions.max() < 1e-3
 
 
 def test_a_statement_can_be_extended(sample):
@@ -72,8 +97,10 @@ def test_a_wrong_answer_called_optimal_raises(sample):
 
 
 def test_auto_turns_to_another_solver_when_ours_falls_short(sample, monkeypatch):
-    broken = methods.Method(("primal",), lambda judge, instance: judge.propose({"w": np.zeros(3)}))
-    monkeypatch.setitem(methods.METHODS["native"], "squares", broken)
+    broken = replace(
+        methods.METHODS["native"][0], solve=lambda judge, problem: judge.propose(Point(np.zeros(3)))
+    )
+    monkeypatch.setitem(methods.METHODS, "native", [broken])
     assert cvxreg.Ridge().fit(*sample).solver_ == "CLARABEL"
     with pytest.raises(cvxreg.NotCertifiedError):
         cvxreg.Ridge(solver="native").fit(*sample)

@@ -1,11 +1,14 @@
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.linalg import lapack
 from sklearn import linear_model, svm
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -222,3 +225,77 @@ def test_near_dependence_on_many_rows_is_kept():
     x, z = np.random.default_rng(0).normal(size=(2, 100_000))
     model = cvxreg.LeastSquares().fit(np.column_stack([x, x + 1e-11 * z]), z + np.sin(np.arange(100_000)))
     assert (model.rank_, model.coef_[1] / 1e11) == pytest.approx((2, 1), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [cvxreg.SVR(C=10), cvxreg.NuSVR(), cvxreg.SVR("poly", coef0=1), cvxreg.SVR("linear"), cvxreg.Huber()],
+    ids=repr,
+)
+@pytest.mark.parametrize("count", [1, 100])
+def test_codes_for_missing_among_many_rows(model, count):
+    X, y = problem(2000, 4)
+    y[:count] = 300
+    expected = clone(model).set_params(tol=1e-9).fit(X, y).predict(X)
+    y[:count] = 999999999
+    assert model.set_params(solver="native").fit(X, y).predict(X) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "model", [cvxreg.SVR("linear"), cvxreg.Huber(), cvxreg.QuantileRegressor(0.7, 0)], ids=repr
+)
+@given(seeds)
+def test_codes_for_missing_in_the_features(model, seed):
+    (X, y), rng = problem(2000, 6, seed), np.random.default_rng(seed)
+    X[rng.integers(2000, size=4), rng.integers(6, size=4)] = 999999999
+    assert model.set_params(solver="native").fit(X, y).certificate_.ok
+
+
+@pytest.mark.parametrize("model", [cvxreg.SVR("linear", C=1e3), cvxreg.QuantileRegressor(alpha=0)], ids=repr)
+@pytest.mark.parametrize("name", ["native", "CLARABEL"])
+def test_far_rows_that_belong_to_the_fit_are_fitted(model, name):
+    X, y = problem(60, 2)
+    X[:2, 1] = 1e4, -3e4
+    y[:2] = X[:2, 1]
+    assert model.set_params(solver=name).fit(X, y).coef_.flat[1] == pytest.approx(1, abs=1e-3)
+
+
+def test_wide_sparse_least_squares_with_repeated_rows():
+    rng = np.random.default_rng(0)
+    X, y = sparse.random_array((600, 50_000), density=1e-3, rng=rng, format="csr"), rng.normal(size=600)
+    proof = (
+        cvxreg.LeastSquares()
+        .fit(sparse.vstack([X, X[:2]]), np.append(y, y[:2] + np.array([1, 2])))
+        .certificate_
+    )
+    assert proof.ok
+    assert proof.dual <= 1.25 * (1 + 1e-15)
+    assert proof.primal == pytest.approx(1.25)
+
+
+def test_a_hopeless_fit_gives_up_once_it_stops_gaining(solver):
+    t = np.linspace(1960, 2020, 60)
+    X, y = (
+        np.vander(t, 9, True)[:, 1:],
+        np.sin((t - 1960) / 6) + 0.05 * np.random.default_rng(0).normal(size=60),
+    )
+    table = cvxreg.compare(cvxreg.LeastSquares(), X, y, solver).table
+    assert not table.certified.any()
+    assert table.iterations.sum() < 60_000
+    with pytest.raises(cvxreg.NotCertifiedError, match="ill-conditioned for float64: centre and scale X"):
+        cvxreg.LeastSquares().fit(X, y)
+
+
+def test_no_large_matrix_reaches_the_threaded_cholesky(monkeypatch):
+    """It crashes the process from about 16,000 rows."""
+
+    def watched(factorise, H, *arguments, **options):
+        assert len(H) < 1000 or threads._granted  # which holds BLAS to one thread
+        return factorise(H, *arguments, **options)
+
+    for name in ("dpotrf", "dpstrf"):
+        monkeypatch.setattr(lapack, name, partial(watched, getattr(lapack, name)))
+    X, y = problem(1300, 1200)
+    assert cvxreg.SVR("precomputed").fit(X @ X.T, y).certificate_.ok
+    assert cvxreg.SVR("precomputed").dual(X @ X.T, y).is_dcp()
+    assert cvxreg.LeastSquares().fit(X, y).certificate_.ok

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +18,7 @@ from cvxreg.derivations.statements import Statement, dense
 from cvxreg.derivations.symbols.notation import plain
 from cvxreg.derivations.symbols.reading import Reader
 from cvxreg.errors import InputError
+from cvxreg.solvers.silence import no_warnings
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,8 +58,7 @@ def check_kkt(problem: cp.Problem, tol: float = 1e-6) -> KKTCertificate:
         raise InputError(f"check_kkt needs a cvxpy.Problem, not a {type(problem).__name__}.")
     if not (isinstance(tol, int | float) and 0 < tol < 1):
         raise InputError(f"tol must be a number between 0 and 1, not {tol!r}.")
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with no_warnings(), np.errstate(all="ignore"):
         original = _admitted(problem)
         point = _Point(original)
         notes = []

@@ -15,7 +15,7 @@ from scipy import sparse
 from cvxreg.threads import over_slices, rows_per_slice
 
 EPS = float(np.finfo(float).eps)
-SUM_ERROR = 32 * EPS  # of np.sum, which adds pairwise, relative to the sum of magnitudes
+UNIT = EPS / 2  # the relative error of one rounding
 
 Pair = tuple[float, float]
 Matrix = Any  # a C-ordered float64 array, or CSR
@@ -35,6 +35,11 @@ event.register("numba:compiler_lock", _compiling)
 def compile_seconds() -> float:
     """The time that this process has spent compiling our loops or loading them, which it does once."""
     return _compiling.duration if _compiling.done else 0.0
+
+
+def sum_error(terms: Any) -> Any:
+    """Of a sum in any order, relative to its terms' magnitudes, with a few roundings inside each term."""
+    return (terms + 8) * UNIT * (1 + 1e-3)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
@@ -120,7 +125,7 @@ def _sparse_residuals(values: Any, columns: Any, starts: Any, w: Any, y: Any, b:
 def residuals(X: Matrix, w: np.ndarray, y: np.ndarray, b: float) -> np.ndarray:
     """y − Xw − b as three rows: hi, lo, and a bound on the error of hi + lo."""
     out = np.empty((3, len(y)))
-    w, b = np.array(w, dtype=float), float(b)
+    w, y, b = np.array(w, dtype=float), frozen(y), float(b)
     if sparse.issparse(X):
         _sparse_residuals(X.data, X.indices, X.indptr, w, y, b, out)
     else:
@@ -131,6 +136,12 @@ def residuals(X: Matrix, w: np.ndarray, y: np.ndarray, b: float) -> np.ndarray:
             rows_per_slice(len(w)),
         )
     return out
+
+
+def affine(X: Matrix, w: Any, b: float) -> np.ndarray:
+    """Xw + b, rounded once. Each row's value depends on that row alone."""
+    rows = X if sparse.issparse(X) else np.ascontiguousarray(X)
+    return 0.0 - residuals(rows, w, np.zeros(X.shape[0]), b)[0]
 
 
 @inlined
@@ -175,8 +186,7 @@ def correlations(
     Beyond its final rounding, each entry is within (n·EPS)² of the sum of its terms' magnitudes.
     """
     n, p = X.shape
-    lo = np.zeros(n) if lo is None else lo
-    s = np.ones(n) if s is None else s
+    hi, lo, s = map(frozen, (hi, np.zeros(n) if lo is None else lo, np.ones(n) if s is None else s))
 
     def share(part: slice) -> np.ndarray:
         out = np.zeros((2, p + 1))
@@ -192,5 +202,15 @@ def correlations(
     return correlations(np.vstack(shares), np.zeros(p + 1), np.ones(2 * len(shares)))[:-1]
 
 
+@compiled
+def _total(values: Any) -> float:
+    hi, lo = 0.0, 0.0
+    for value in values:
+        hi, error = two_sum(hi, value)
+        lo += error
+    return hi + lo
+
+
 def exact_sum(values: np.ndarray) -> float:
-    return float(correlations(np.empty((len(values), 0)), np.empty(0), values)[0])
+    """As accurate as `correlations`."""
+    return float(_total(frozen(np.ascontiguousarray(values))))

@@ -1,17 +1,27 @@
 """Gram matrices and Cholesky factors on our own threads.
 
-BLAS's threads spin while they wait, which makes them tens of times slower on a busy machine.
+BLAS's threads spin while they wait, which makes them tens of times slower on a busy machine, and its
+threaded Cholesky crashes the process from about 16,000 rows.
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
-from cvxreg.arithmetic import EPS
+from cvxreg.numerics.arithmetic import EPS, Matrix
 from cvxreg.threads import over_slices, team
 
 _PANEL = 192
+
+
+def shifted(X: Matrix, shift: np.ndarray) -> Matrix:
+    """X − shift. In sparse X, only the columns that move are filled."""
+    if not shift.any():
+        return X
+    return X - (sparse.csr_array(shift[None])[np.zeros(X.shape[0], int)] if sparse.issparse(X) else shift)
 
 
 def gram(A: np.ndarray) -> np.ndarray:
@@ -32,7 +42,7 @@ def gram(A: np.ndarray) -> np.ndarray:
     return G
 
 
-def _factor_in_place(H: np.ndarray) -> bool:
+def factor_in_place(H: np.ndarray) -> bool:
     """Overwrite the lower triangle of Hᵀ with its Cholesky factor, panel by panel if it is large."""
     m = len(H)
     if m < 6 * _PANEL:
@@ -63,9 +73,32 @@ def _factor_in_place(H: np.ndarray) -> bool:
 def cholesky(fill: Callable[[float], np.ndarray]) -> np.ndarray:
     """The factor of the new, C-ordered matrix `fill(jitter)`, with the least relative jitter that works."""
     for jitter in (0.0, 1e1, 1e3, 1e6, 1e9, 1e12):
-        if _factor_in_place(H := fill(jitter * EPS)):
+        if factor_in_place(H := fill(jitter * EPS)):
             return H.T
     raise np.linalg.LinAlgError
+
+
+def inverse_factor(H: np.ndarray) -> np.ndarray | None:
+    """R⁻¹ for H = RᵀR, by LAPACK alone so that the textbook's error bounds apply. None if H is indefinite."""
+    with _one_thread(H):
+        R, failed = lapack.dpotrf(H.T)
+        return None if failed else lapack.dtrtri(R, overwrite_c=True)[0]
+
+
+def pivoted_cholesky(K: np.ndarray, tol: float) -> np.ndarray:
+    """L with LLᵀ = K and as few columns as K has pivots above `tol`; below 0, LAPACK chooses it."""
+    with _one_thread(K):
+        L, pivots, rank, _ = lapack.dpstrf(K, lower=True, tol=tol)
+    return np.tril(L[:, :rank])[np.argsort(pivots)]
+
+
+def triangle(A: np.ndarray) -> np.ndarray:
+    """R of A = QR."""
+    return np.asarray(np.linalg.qr(A, mode="r"))
+
+
+def _one_thread(H: np.ndarray) -> AbstractContextManager:
+    return team() if len(H) > _PANEL else nullcontext()
 
 
 def cholesky_solve(L: np.ndarray, right: np.ndarray) -> np.ndarray:

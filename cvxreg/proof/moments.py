@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.arithmetic import EPS, SUM_ERROR, compiled, correlations, residuals
-from cvxreg.data.dataset import Dataset
+from cvxreg.data.dataset import Dataset, dataset
 from cvxreg.limits import require_memory
-from cvxreg.linalg import gram
+from cvxreg.numerics.arithmetic import EPS, affine, compiled, correlations, exact_sum, residuals, sum_error
+from cvxreg.numerics.linalg import gram, shifted
 from cvxreg.threads import over_slices, rows_per_slice
 
 
@@ -47,7 +47,7 @@ def _sparse_gram(values: Any, columns: Any, starts: Any, s: Any, one: float, y: 
 
 
 class Moments:
-    """All that least squares and ridge need of one data set. Every λ shares it."""
+    """All that the squares need of one data set. Every penalty shares it."""
 
     def __init__(self, data: Dataset, intercept: bool) -> None:
         self.data, self.intercept = data, intercept
@@ -57,14 +57,34 @@ class Moments:
         # The Gram matrix is worth forming when it is no larger than the data, or small anyway.
         self.tall = self.p <= (min(self.n, 1000) if data.is_sparse else max(self.n, 16))
         self.anchor: Evaluation | None = None  # the last exact evaluation
-        self.curvatures: dict[float, Any] = {}  # by λ, as they are factored
+        self.curvatures: dict[tuple[float, bool], Any] = {}  # as they are factored
+
+    def retargeted(self, data: Dataset) -> Moments:
+        """For another y on the same X and weights, with all the work on X kept."""
+        other = Moments(data, self.intercept)
+        other.curvatures = self.curvatures
+        known = vars(self)
+        vars(other).update(
+            {name: known[name] for name in ("centred", "row_gram", "norms", "sums") if name in known}
+        )
+        if "bounded_gram" in known:
+            G, sizes, gamma = self.bounded_gram
+            G, sizes, y = G.copy(), sizes.copy(), data.y - other.level
+            G[-1, :-1] = G[:-1, -1] = correlations(data.X, self.centre, y, None, data.weights)
+            G[-1, -2] = G[-2, -1] = G[-1, -2] * self.intercept
+            G[-1, -1] = exact_sum(data.weights * y * y)
+            sizes[-1] = np.sqrt(G[-1, -1])
+            other.bounded_gram = G, sizes, gamma
+        return other
 
     @cached_property
-    def least_scale(self) -> float:
-        """The floor on what a gap is relative to, for optima at zero."""
-        data = self.data
-        squares = data.y_spread**2 + (0.0 if self.intercept and data.y_spread else data.y_mean**2)
-        return 1e-6 * data.total_weight * squares / 2
+    def offsets(self) -> np.ndarray:
+        return self.data.offsets * self.intercept
+
+    @cached_property
+    def shifted(self) -> Any:
+        """X − offsets: as near to centred as it can be without filling sparse X."""
+        return shifted(self.data.X, self.offsets)
 
     def block(self, rows: slice) -> np.ndarray:
         """Rows of √S[Z, y − ȳ]."""
@@ -84,12 +104,12 @@ class Moments:
             48 * p**2, f"The Gram matrix of {p:,} features", "Use ridge, which needs none, or fewer features."
         )
         if data.is_sparse:
-            G, X = np.zeros((p + 2, p + 2)), data.X
+            G, X = np.zeros((p + 2, p + 2)), self.shifted
             _sparse_gram(
                 X.data, X.indices, X.indptr, data.weights, float(self.intercept), data.y - self.level, G
             )
             G += np.triu(G, 1).T
-            shift = np.append(self.centre, [0, 0])
+            shift = np.append(self.centre - self.offsets, [0, 0])
             sizes = np.sqrt(G.diagonal()) + np.abs(shift) * np.sqrt(G[p, p])
             G -= np.outer(shift, G[p])
             G -= np.outer(G[:, p], shift)
@@ -113,12 +133,13 @@ class Moments:
     @cached_property
     def centred(self) -> Any:
         """A = √S(X − centre): a matrix, or an operator that leaves sparse X as it is."""
-        X, root, centre = self.data.X, np.sqrt(self.data.weights), self.centre
+        root = np.sqrt(self.data.weights)
         if not self.data.is_sparse:
-            A = X - centre
+            A = self.data.X - self.centre
             return np.multiply(A, root[:, None], out=A) if self.data.weighted else A
         from scipy.sparse.linalg import LinearOperator
 
+        X, centre = self.shifted, self.centre - self.offsets
         return LinearOperator(
             X.shape,
             lambda w: root * (X @ w.ravel() - centre @ w.ravel()),
@@ -132,9 +153,9 @@ class Moments:
         require_memory(40 * self.n**2, f"The Gram matrix of {self.n:,} rows", "Use fewer rows.")
         if not self.data.is_sparse:
             return gram(self.centred.T)
-        X, root = self.data.X, np.sqrt(self.data.weights)
-        overlap = X @ self.centre
-        K = (X @ X.T).toarray() - overlap - (overlap - self.centre @ self.centre)[:, None]
+        X, centre, root = self.shifted, self.centre - self.offsets, np.sqrt(self.data.weights)
+        overlap = X @ centre
+        K = (X @ X.T).toarray() - overlap - (overlap - centre @ centre)[:, None]
         return K * np.outer(root, root)
 
     @cached_property
@@ -152,21 +173,48 @@ class Moments:
             return self.gram[self.p, :-1]
         return correlations(self.data.X, self.centre, self.data.weights)
 
+    @cached_property
+    def repeats(self) -> np.ndarray:
+        """For each row, the first that is identical to it."""
+        X = self.data.X
+        prints = affine(X, np.random.default_rng(0).normal(size=self.p), 0.0)
+        _, first, kind = np.unique(prints, return_index=True, return_inverse=True)
+        first, later = first[kind], np.flatnonzero(first[kind] != np.arange(self.n))
+        different = later[np.asarray((X[later] != X[first[later]]).sum(axis=1)).ravel() > 0]
+        first[different] = different
+        return first
+
+    def restricted(self, rows: Any, columns: np.ndarray) -> Moments:
+        """Of some rows and columns. With no column, one of zeros stands in."""
+        data = self.data
+        X = data.X[rows][:, columns] if len(columns) else np.zeros((len(data.y[rows]), 1))
+        names = [data.feature_names[j] for j in columns] or None
+        return Moments(dataset(X, data.y[rows], data.weights[rows], names=names), self.intercept)
+
+    @cached_property
+    def sum_bounds(self) -> np.ndarray:
+        """At least each |Σs(x − centre)|."""
+        return (np.abs(self.sums) + sum_error(self.n) * self.norms * self.norms[-1])[:-1]
+
+    @cached_property
+    def uncentred_norms(self) -> np.ndarray:
+        return self.norms + np.append(np.abs(self.centre), 0) * np.sqrt(self.data.total_weight)
+
     def exact(self, w: np.ndarray, b: float) -> tuple[Evaluation, np.ndarray]:
         """One predictor, evaluated on the data in twice the working precision; and its residuals."""
         s = self.data.weights
         r, tail, error = residuals(self.data.X, w, self.data.y, b)
         pull = correlations(self.data.X, self.centre, r, tail, s)
         pull[-1] *= self.intercept
-        length, slack = np.sqrt((s * r * r).sum()), error.max() * np.sqrt(self.data.total_weight)
-        uncentred = self.norms + np.append(np.abs(self.centre), 0) * np.sqrt(self.data.total_weight)
+        length, slack = np.sqrt(s @ (r * r)), np.sqrt(s @ (error * error))
+        tiny = 2 * ((self.n + 2) * EPS) ** 2 * self.uncentred_norms
         self.anchor = Evaluation(
             w[None],
             np.array([b]),
             np.array([length**2 / 2]),
-            np.array([SUM_ERROR * length**2 / 2 + slack * (length + slack)]),
+            np.array([sum_error(self.n) * length**2 / 2 + slack * (length + slack)]),
             pull[None],
-            (EPS * np.abs(pull) + self.norms * slack + 2 * (self.n * EPS) ** 2 * uncentred * length)[None],
+            (EPS * np.abs(pull) + self.norms * slack + tiny * length)[None],
         )
         return self.anchor, r
 
@@ -190,12 +238,12 @@ class Moments:
         G, sizes, gamma = G[:-1, :-1], sizes[:-1], gamma + EPS * (self.p + 4)
         step = np.zeros((len(W), self.p + 1))
         step[:, :-1] = W - anchor.w
-        b, blur = np.zeros(len(W)), np.zeros(len(W))
+        b, shift_error = np.zeros(len(W)), np.zeros(len(W))
         if self.intercept:
             drift = step[:, :-1] @ self.centre
             b = anchor.b + ((anchor.pull[0, -1] - step @ G[-1]) / G[-1, -1] - drift)
             step[:, -1] = (b - anchor.b) + drift  # with b as it was rounded
-            blur = (
+            shift_error = (
                 EPS
                 * sizes[-1]
                 * (np.abs(b - anchor.b) + (self.p + 2) * np.abs(step[:, :-1]) @ np.abs(self.centre))
@@ -204,25 +252,40 @@ class Moments:
         loss = anchor.loss - step @ anchor.pull[0] + np.einsum("ij,ij->i", step, push) / 2
         anchor_error = anchor.pull_error + gamma * np.abs(anchor.pull)
         error = anchor.loss_error + EPS * anchor.loss + np.abs(step) @ anchor_error[0] + gamma * reach**2
-        error += blur * (np.sqrt(2 * (np.abs(loss) + error)) + blur)
+        error += shift_error * (np.sqrt(2 * (np.abs(loss) + error)) + shift_error)
         return Evaluation(
-            W, b, loss, error, anchor.pull - push, anchor_error + np.outer(gamma * reach + blur, sizes)
+            W, b, loss, error, anchor.pull - push, anchor_error + np.outer(gamma * reach + shift_error, sizes)
         )
 
+    def _by_products(self, W: np.ndarray) -> Evaluation:
+        """In float64, by two products with X for all the rows of W together."""
+        X, s, root = self.data.X, self.data.weights, np.sqrt(self.data.total_weight)
+        used = np.flatnonzero(W.any(axis=0))
+        few = 4 * len(used) < self.p and not self.data.is_sparse
+        R = self.data.y - (W[:, used] @ X[:, used].T if few else W @ X.T)
+        b = R @ s / self.data.total_weight * self.intercept
+        R -= b[:, None]
+        U, length = R * s, np.sqrt(np.square(R) @ s)
+        total = U.sum(axis=1, keepdims=True)
+        pull = np.hstack([U @ X - total * self.centre, total * self.intercept])
+        terms = np.abs(W) @ self.uncentred_norms[:-1] + np.abs(b) * root + length
+        slack = sum_error(np.count_nonzero(W, axis=1)) * terms  # the length of the error in √S·r
+        loss_error = sum_error(self.n) * length**2 / 2 + slack * (length + slack)
+        pull_error = np.outer(slack, self.norms) + np.outer(
+            2 * sum_error(self.n) * length, self.uncentred_norms
+        )
+        return Evaluation(W, b, length**2 / 2, loss_error, pull, pull_error)
+
     def along(self, W: np.ndarray) -> Evaluation:
-        """Many w, each with its best b, without another pass over the data."""
-        return self._near(self.origin, W)
+        """Many w, each with its best b, as cheaply as they can be had."""
+        if self.tall and "bounded_gram" in vars(self):
+            return self._near(self.anchor or self.origin, W)
+        return self._by_products(W)
 
     def at(self, w: np.ndarray) -> Evaluation:
         """One w with its best b, as exactly as float64 can state it."""
-        anchor = self.anchor
-        if anchor is None or not np.abs(w - anchor.w[0]) @ self.norms[:-1] <= np.sqrt(
-            1e-6 * self.least_scale
-        ):
-            anchor, _ = self.exact(w, self.level - self.centre @ w)
-        if self.tall:
-            return self._near(anchor, w[None])
-        b = anchor.b[0]
-        if self.intercept:
-            b += anchor.pull[0, -1] / self.sums[-1] - self.centre @ (w - anchor.w[0])
-        return anchor if b == anchor.b[0] and np.array_equal(w, anchor.w[0]) else self.exact(w, b)[0]
+        anchor, _ = self.exact(w, self.level - self.centre @ w)
+        b = anchor.b[0] + (anchor.pull[0, -1] / self.sums[-1] if self.intercept else 0.0)
+        if b == anchor.b[0]:
+            return anchor
+        return self._near(anchor, w[None]) if self.tall else self.exact(w, b)[0]

@@ -1,0 +1,23 @@
+"""The thin scikit-learn layer."""
+
+from cvxreg.estimators.kernel import SVR, KernelRidge, NuSVR
+from cvxreg.estimators.linear import ElasticNet, Huber, Lasso, LeastSquares, QuantileRegressor, Ridge
+from cvxreg.estimators.paths import lasso_path, ridge_path
+
+__all__ = [
+    "SVR",
+    "ElasticNet",
+    "Huber",
+    "KernelRidge",
+    "Lasso",
+    "LeastSquares",
+    "NuSVR",
+    "QuantileRegressor",
+    "Ridge",
+    "lasso_path",
+    "ridge_path",
+]
+
+# A pickle names its class's module. This one is for good, wherever the code may move.
+for _estimator in (SVR, ElasticNet, Huber, KernelRidge, Lasso, LeastSquares, NuSVR, QuantileRegressor, Ridge):
+    _estimator.__module__ = __name__

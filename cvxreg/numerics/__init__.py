@@ -1,0 +1,1 @@
+"""Extended precision, factorisations, threads and memory limits."""

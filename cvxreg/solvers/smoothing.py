@@ -1,0 +1,213 @@
+"""Newton's method on a bounded loss whose kinks are spread over a width that narrows as it goes.
+
+It shows which rows will end near a kink. Huber's loss is already smooth, and is solved outright.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cvxreg.data.dataset import FLAT
+from cvxreg.numerics.arithmetic import Matrix, frozen, summed
+from cvxreg.numerics.linalg import cholesky_solve, shifted
+from cvxreg.proof.problem import Problem
+from cvxreg.proof.spaces import LinearSpace
+from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.interior_point import Boxes, penalised_factor
+from cvxreg.threads import over_slices, rows_per_slice
+
+_FEW = 64  # rows that show a column's usual size
+_SAMPLED_STEPS = 12  # of Huber's, after which the Hessian takes every row
+_CONVERGED = 1e-18  # Newton's decrement, as a share of the loss
+
+
+class Design:
+    """Z = [X − shift, 1] with its targets and boxes, without a copy of X where its offsets are harmless.
+
+    An l1 penalty is the absolute loss on one more row for each coefficient, so those rows come last.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        data, space, l1 = problem.data, problem.space, problem.penalty.l1
+        assert isinstance(space, LinearSpace)
+        self.X, self.outlying = data.X, np.empty(0, int)
+        self.n, self.one, self.unit = len(data.y), float(problem.intercept), problem.y_unit
+        spread, self.shift = space.spread, problem.moments.offsets
+        if not data.is_sparse:  # a code for "missing" swamps a column's mean and its standard deviation
+            sample = np.sort(self.X[data.sample[:: max(1, len(data.sample) // _FEW)]], axis=0)
+            low, middle, high = sample[np.arange(1, 4) * len(sample) // 4]
+            swamped = (spread > 1e3 * (high - low)) & (high > low)
+            spread, self.shift = (
+                np.where(swamped, high - low, spread),
+                np.where(swamped, middle * self.one, self.shift),
+            )
+            if swamped.any():  # rows with such a code outweigh all the others, so none may be left out
+                far = np.abs(self.X[:, swamped] - middle[swamped]) > 1e3 * spread[swamped]
+                self.outlying = np.flatnonzero(far.any(axis=1))
+        self.offset = self.shift  # the part of the shift that X still holds
+        if data.is_sparse or (np.abs(self.shift) > 1e3 * spread).any():
+            self.X, self.offset = shifted(self.X, self.shift), np.zeros_like(self.shift)
+        self.step = self.n if data.is_sparse else rows_per_slice(len(spread), 2**18)
+        self.y, self.boxes = data.y - problem.level, Boxes.of(problem)
+        self.penalty = np.append(np.full(len(spread), problem.penalty.l2), 1 - self.one)
+        sizes = np.maximum(np.where(spread > FLAT * np.abs(self.shift), spread, 1.0), l1 / problem.c.sum())
+        self.sizes = sizes if l1 else sizes[:0]  # of the penalty's rows, so that they are in y's units
+        self.stiffness = (
+            problem.c.mean() * (problem.loss.high - problem.loss.low) / 2 * np.append(sizes**2, 1)
+        )
+        if l1:
+            self.y = np.append(self.y, np.zeros(len(sizes)))
+            self.boxes = replace(self.boxes, C=np.hstack([self.boxes.C, np.tile(l1 / sizes, (2, 1))]))
+
+    def rows(self, chosen: np.ndarray) -> Matrix:
+        """Any of the penalty's must come last."""
+        own, extra = chosen[chosen < self.n], chosen[chosen >= self.n] - self.n
+        X, p = self.X[own], self.X.shape[1]
+        if sparse.issparse(X):
+            diagonal = sparse.csr_array(
+                (self.sizes[extra], (np.arange(len(extra)), extra)), (len(extra), p + 1)
+            )
+            Z = sparse.vstack([sparse.hstack([X, np.full((len(own), 1), self.one)]), diagonal], format="csr")
+            return Z.toarray() if Z.shape[0] * Z.shape[1] < 20 * Z.nnz else Z
+        Z = np.zeros((len(chosen), p + 1))
+        np.subtract(X, self.offset, out=Z[: len(own), :-1])
+        Z[: len(own), -1] = self.one
+        Z[len(own) + np.arange(len(extra)), extra] = self.sizes[extra]
+        return Z
+
+    def _part(self, part: slice) -> Matrix:
+        return self.X if part.stop - part.start == self.n else self.X[part]
+
+    def times(self, theta: np.ndarray) -> np.ndarray:
+        product, constant = np.empty(len(self.y)), self.one * theta[-1] - self.offset @ theta[:-1]
+        over_slices(
+            lambda part: np.add(self._part(part) @ theta[:-1], constant, out=product[part]), self.n, self.step
+        )
+        product[self.n :] = self.sizes * theta[: len(self.sizes)]
+        return product
+
+    def pull(self, a: np.ndarray) -> np.ndarray:
+        """Zᵀa."""
+        total = a[: self.n].sum()
+        product = (
+            sum(over_slices(lambda part: a[part] @ self._part(part), self.n, self.step)) - total * self.offset
+        )
+        product[: len(self.sizes)] += self.sizes * a[self.n :]
+        return np.append(product, total * self.one)
+
+
+@summed
+def _smoothed(
+    r: Any, change: Any, length: float, above: Any, below: Any, epsilon: float, width: float, a: Any
+) -> tuple[float, float]:
+    """The multipliers at r − length·change when each kink is spread over ±width.
+
+    Returns aᵀchange, and how fast that falls with the length.
+    """
+    gain, curvature, slope = 0.0, 0.0, 0.5 / width
+    for i in range(len(r)):
+        moved = r[i] - length * change[i]
+        upper, lower = (
+            min(max((moved - epsilon) * slope, -0.5), 0.5),
+            min(max((moved + epsilon) * slope, -0.5), 0.5),
+        )
+        a[i] = (above[i] - below[i]) / 2 + above[i] * upper + below[i] * lower
+        gain += a[i] * change[i]
+        curvature += change[i] ** 2 * (above[i] * (abs(upper) < 0.5) + below[i] * (abs(lower) < 0.5))
+    return gain, curvature * slope
+
+
+class Smoothed:
+    """The current θ and its residuals."""
+
+    def __init__(self, Z: Design, theta: np.ndarray) -> None:
+        self.Z, self.theta, self.r, self.a = Z, theta, Z.y - Z.times(theta), np.empty(len(Z.y))
+        self.above, self.below = map(frozen, Z.boxes.C)
+
+    def multipliers(self, change: np.ndarray, length: float, width: float) -> tuple[float, float]:
+        return _smoothed(
+            self.r, change, length, self.above, self.below, float(self.Z.boxes.epsilon), width, self.a
+        )
+
+    def step(self, width: float, band: np.ndarray, stride: int, damping: float) -> tuple[np.ndarray, float]:
+        """Newton's, with the curvature of these rows, each standing for `stride` of them.
+
+        Returns the change in the residuals, and the decrement.
+        """
+        Z, r, epsilon = self.Z, self.r, self.Z.boxes.epsilon
+        if len(Z.outlying):
+            band = np.setdiff1d(band, Z.outlying)
+        curvature = self.above[band] * (np.abs(r[band] - epsilon) <= width)
+        curvature += self.below[band] * (np.abs(r[band] + epsilon) <= width)
+        curvature *= stride / (2 * width)
+        if len(Z.outlying) or len(Z.sizes):  # these count once each, by the parabola that touches their loss
+            others = np.append(Z.outlying, Z.n + np.flatnonzero(np.abs(r[Z.n :]) < width))
+            touching = (self.above[others] + self.below[others]) / (2 * np.maximum(np.abs(r[others]), width))
+            band, curvature = np.append(band, others), np.append(curvature, touching)
+        self.multipliers(r, 0.0, width)
+        descent = Z.pull(self.a) - Z.penalty * self.theta
+        # The damping is for columns that these rows miss.
+        step = cholesky_solve(
+            penalised_factor(Z.rows(band), curvature, Z.penalty + damping * Z.stiffness / width), descent
+        )
+        change, decrement = Z.times(step), float(descent @ step)
+        change *= (length := self._line_search(change, step, width, decrement / 5))
+        self.theta = self.theta + length * step
+        self.r -= change
+        return change, decrement
+
+    def _line_search(self, change: np.ndarray, step: np.ndarray, width: float, enough: float) -> float:
+        """A safeguarded Newton search along θ + length·step, until the slope is under `enough`."""
+        length, low, high, bent = 1.0, 0.0, np.inf, self.Z.penalty * step
+        for _ in range(20):
+            gain, curvature = self.multipliers(change, length, width)
+            slope = gain - bent @ (self.theta + length * step)
+            if abs(slope) <= enough:
+                break
+            low, high = (length, high) if slope > 0 else (low, length)
+            bend = curvature + bent @ step
+            length = length + slope / bend if bend > 0 else np.inf
+            if not low < length < min(high, 4 * low + 4):
+                length = (low + high) / 2 if high < np.inf else 4 * low
+        return length
+
+    def narrow(self, judge: Judge, keep: int, least: float) -> bool:
+        """Until the smoothing spans about `keep` rows. True if it came down to the width `least` first."""
+        n, epsilon = self.Z.n, self.Z.boxes.epsilon
+        span = max(n // 16, keep) if self.theta.any() else n // 2
+        for _ in range(60):
+            if not judge.proceed():
+                break
+            stride = max(1, span // (2 * keep))  # a sample of the rows in the band gives curvature enough
+            distance = np.abs(np.abs(self.r[:n:stride]) - epsilon)
+            band = np.argpartition(distance, span // stride)[: span // stride + 1]
+            if (width := max(distance[band[-1]] * (1 + 1e-9), 1e-9 * self.Z.unit)) <= least:
+                return True
+            change, _ = self.step(float(width), band * stride, stride, 1e-4)
+            if change @ change < n * width**2 / 4:
+                if span <= keep:
+                    break
+                span = max(span // 5, keep)
+        return False
+
+    def converge(self, judge: Judge, delta: float, keep: int) -> None:
+        """On Huber's loss itself."""
+        last = np.inf
+        for count in range(4 * _SAMPLED_STEPS):
+            if not judge.proceed():
+                return
+            inside = np.flatnonzero(np.abs(self.r) < delta)
+            stride = max(1, len(inside) // (30 * keep)) if count < _SAMPLED_STEPS else 1
+            _, decrement = self.step(delta, inside[::stride], stride, 1e-4 if stride > 1 else 1e-12)
+            loss = self.a @ self.r
+            if (
+                decrement <= max(_CONVERGED, 1e-5 * judge.settings.tol * (stride > 1)) * loss
+                or last <= decrement < 1e-12 * loss
+            ):
+                break
+            last = decrement
+        self.multipliers(self.r, 0.0, delta)

@@ -155,7 +155,6 @@ class Polynomial(Formula):
         return out
 
 
-_LEAST_ENTRY = 2.0**-499  # the compiled exponential gives no less
 _CONSTANTS = {np.dtype(dtype): loops.exp2_constants(dtype) for dtype in (np.float32, np.float64)}
 
 
@@ -231,7 +230,6 @@ class RBF(Formula):
             size = np.maximum(out[:, 2], 2.0**-400 * total)
             exponent = np.log(np.maximum(total / size, 1.0))
             out[:, 2] = UNIT * size * (min(len(a), loops.CHUNK) / 2 + 12 + (X.shape[1] + 8) * exponent)
-            out[:, 2] += _LEAST_ENTRY * total
             return out
         X, Z = self._shifted(X, Z)
         f = _Expanded(self.gamma).product(X, Z, a)

@@ -48,6 +48,18 @@ def test_kernel_products_stay_within_their_bounds(seed, p, power, offset, degree
     assert kernel.block(X, X[:3]) == pytest.approx(K[:, :3].astype(float), rel=1e-9, abs=1e-12)
 
 
+@pytest.mark.parametrize(("gamma", "apart"), [(1e-15, 0), (1e-2, 1e5)])
+def test_wide_rbf_products_whose_terms_cancel(gamma, apart):
+    rng = np.random.default_rng(0)
+    X, a = rng.normal(size=(8, 100)) + apart * (np.arange(8) % 2)[:, None], rng.normal(size=8)
+    with mpmath.workdps(80):
+        M = np.vectorize(mpmath.mpf, otypes=[object])(X)
+        hi, lo, error = RBF(gamma).evaluate(X, X, a).T
+        assert (
+            abs(np.vectorize(mpmath.exp)(-gamma * ((M[:, None] - M) ** 2).sum(axis=2)) @ a - hi - lo) <= error
+        ).all()
+
+
 def test_threaded_gram_and_cholesky():
     A = np.random.default_rng(0).normal(size=(1400, 1300))
     G = gram(A)

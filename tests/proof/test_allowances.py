@@ -22,11 +22,12 @@ from cvxreg.proof import bounds, verdict
 from cvxreg.proof.answer import Point
 from cvxreg.proof.bounds import Gap, Primal
 from cvxreg.proof.certify import certify
-from cvxreg.proof.curvature import curvature
+from cvxreg.proof.curvature import Curvature, curvature
+from cvxreg.proof.dependence import Dependence
 from cvxreg.proof.losses import Huber, Pinball, Square, Tube
 from cvxreg.proof.moments import Moments
 from cvxreg.proof.penalties import Penalty
-from cvxreg.proof.spaces import Balance, LinearSpace
+from cvxreg.proof.spaces import Balance, Fit, LinearSpace
 from cvxreg.proof.squares import certify_squares
 
 seeds = st.integers(0, 2**32 - 1)
@@ -337,3 +338,88 @@ def test_a_kernel_that_is_slightly_indefinite_cannot_hide_a_better_dual_point(mo
     problem = model.specification()[0].bind(dataset(K, [1.0, 1.0, 0.0]))
     a = np.linalg.lstsq(K, [1.0, 1.0, 0.0])[0] if not problem.intercept else np.array([0.2, 0.2, -0.4])
     assert not certify(problem, Point(u=a), 1e-6).certificate.ok
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_gram_matrix(form, monkeypatch):
+    monkeypatch.setattr(datasets, "SMALL", 0)
+    moments = table(0, n=200, offset=1, form=form)[0]
+    (G, sizes, gamma), (Z, s) = moments.bounded_gram, columns(moments)
+    Z = np.column_stack([Z, exactly(moments.data.y) - Fraction(moments.level)])
+    assert (abs(Z.T * s @ Z - exactly(G)) <= gamma * np.outer(sizes, sizes)).all()
+
+
+def test_a_residual_that_is_lost_even_in_twice_the_precision():
+    X, w = np.array([[1e20 / 3, 1e-20, -1e20 / 3]]), np.array([0.1, 1, 0.1])
+    at = Moments(dataset(X, [0.0]), False).exact(w, 0.0)[0]
+    assert at.loss[0] + at.loss_error[0] >= Fraction(1e-20) ** 2 / 2 > at.loss[0]
+
+
+def test_a_constant_column_cancels_only_to_the_second_order():
+    rng = np.random.default_rng(0)
+    data = dataset(
+        np.tile(rng.normal(size=30), (50, 1)),
+        rng.normal(size=50) * 10.0 ** rng.integers(-20, 0, 50),
+        rng.uniform(size=50),
+    )
+    space = LinearSpace(replace(data, centre=data.X[0]), True)
+    at, (v, error) = space.moments.exact(np.zeros(30), 0.0)[0], space.image(data.y)
+    for found, allowed in ((at.pull[0, :-1], at.pull_error[0, :-1]), (v, error)):
+        assert found.any()
+        assert (abs(found) <= allowed).all()
+
+
+def test_long_sums_whose_roundings_all_go_one_way():
+    n, x = 200_000, Fraction(0.3)
+    at = Moments(dataset(np.full((n, 1), 0.3), np.full(n, 0.3)), False).along(np.zeros((1, 1)))
+    assert abs(Fraction(at.loss[0]) - n * x * x / 2) <= at.loss_error[0]
+    assert abs(Fraction(at.pull[0, 0]) - n * x * x) <= at.pull_error[0, 0]
+
+
+def test_a_gradient_that_cancels_against_the_factor():
+    factored = Curvature(np.array([[1.0], [1.0], [-1.0]]), 0.0, Dependence.none(2))
+    for gradient in ([1e20, 1, 1e20], [1, 1e20, 1e20]):  # whichever two are added first
+        assert factored.length(np.array(gradient), np.zeros(3)) >= 1
+
+
+def test_an_error_too_small_to_change_a_residuals_float():
+    problem = cvxreg.SVR("linear", epsilon=0.3).specification()[0].bind(dataset([[1.0]], [0.0]))
+    fit = Fit(np.zeros(1), 0.0, np.array([0.3]), np.array([1e-25]), (0.0, 0.0))
+    assert Primal(problem, fit, (0.0, 0.0)).sums(np.zeros(1)).gap >= 1e-25
+
+
+def test_a_budget_that_rounding_may_have_overspent():
+    problem = (
+        cvxreg.NuSVR("linear", nu=0.1).specification()[0].bind(dataset(np.zeros((10, 1)), np.arange(10)))
+    )
+    primal = Primal.completed(problem, problem.space.evaluate(np.zeros(1), problem.penalty))
+    t = np.array([-0.5] + [0] * 8 + [0.5])
+    assert bounds.by_scaling(primal, t, primal.sums(t), 0.0).total == np.inf
+
+
+def test_a_projection_may_not_break_a_column_that_it_leaves_out():
+    x, z = np.random.default_rng(0).normal(size=(2, 20))
+    model, X = cvxreg.LeastSquares(positive=True), np.column_stack([x, x + z])
+    problem = model.specification()[0].bind(dataset(X, x + z))
+    primal = Primal.completed(problem, problem.space.evaluate(np.array([9.0, 0]), problem.penalty))
+    sums = primal.sums(primal.fit.r)
+    assert bounds.by_projection(primal, primal.fit.r, sums, 0.0).total >= sums.least  # the optimum is 0
+
+
+def test_the_squares_about_a_centre_that_is_not_the_mean():
+    x, model = np.linspace(-1, 1, 9), cvxreg.Ridge(0.01)
+    data = replace(dataset(x[:, None], x), centre=np.array([-1.0]))
+    # The gradient in w about that centre is zero here, though w and b are both wrong.
+    w, b = 2.0, -(x @ x + 0.02) / 9
+    problem = model.specification()[0].bind(data)
+    (answer,) = certify_squares([problem], problem.moments.exact(np.array([w]), b)[0], 1e-6, factor=False)
+    assert answer.certificate.dual <= Exact(model, data.X, x).optimum()
+
+
+@pytest.mark.parametrize("off", [-0.01, 0.01])
+def test_the_squares_from_a_rough_loss(off):
+    exact, problem, best = solved("ridge", "ordinary", 0, positive=False)
+    at = problem.moments.at(best.predictor.coef)
+    rough = replace(at, loss=at.loss * (1 + off), loss_error=at.loss * 0.011)
+    proof = certify_squares([problem], rough, 1e-6)[0].certificate
+    assert proof.dual <= exact.optimum() <= proof.primal

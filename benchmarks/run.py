@@ -9,6 +9,8 @@ BENCHMARKS = (
     "hard_cases",
     "kernel_svr",
     "linear_models",
+    "lasso",
+    "robust",
     "statements",
     "searches",
     "verify",

@@ -33,18 +33,29 @@ class Condition:
         `rows` maps positions to the user's row numbers.
         """
         violation = np.asarray(violation, dtype=float)
-        if violation.size == 0 or violation.max() <= 0:
-            return cls(name, formula, 0.0)
+        sizes = np.broadcast_to(size, violation.shape) if np.ndim(size) > 1 else size
+        (found,) = cls.measure_each([(name, formula)], violation.reshape(1, -1), np.ravel(sizes), rows)
+        return found if violation.ndim else cls(name, formula, found.residual)
+
+    @classmethod
+    def measure_each(
+        cls,
+        labels: Sequence[tuple[str, str]],
+        violations: np.ndarray,
+        sizes: ArrayLike,
+        rows: np.ndarray | None = None,
+    ) -> list[Condition]:
+        """`measure` for each name and formula, and its row of violations."""
+        if not violations.size:
+            return [cls(*label, 0.0) for label in labels]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            relative = np.ravel(violation / size)
-        worst = int(relative.argmax())  # the first NaN, if there is one
-        if math.isnan(relative[worst]):
-            relative[violation.ravel() <= 0] = 0  # 0 / 0
-            worst = int(relative.argmax())
-        residual = math.inf if math.isnan(relative[worst]) else float(relative[worst])
-        if violation.ndim == 0 or residual == 0:
-            return cls(name, formula, residual)
-        return cls(name, formula, residual, worst if rows is None else int(rows[worst]))
+            relative = np.where(violations <= 0, 0.0, violations / sizes)
+        worst = relative.argmax(axis=1)  # the first NaN, if there is one
+        places = (worst if rows is None else rows[worst]).tolist()
+        return [
+            cls(*label, math.inf if math.isnan(residual) else residual, place if residual else None)
+            for label, residual, place in zip(labels, relative.max(axis=1).tolist(), places, strict=True)
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,7 +94,8 @@ class Certificate:
     @property
     def failed(self) -> list[str]:
         """The names of the conditions that do not hold."""
-        return [check.name for check in self.checks if not check.residual <= self.tolerance]
+        tolerance = self.tolerance
+        return [check.name for check in self.checks if not check.residual <= tolerance]
 
     @property
     def worst(self) -> Condition:

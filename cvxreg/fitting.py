@@ -92,7 +92,7 @@ def _posed(judge: Judge) -> Iterator[Problem]:
     interpolates = problem.penalty.absent and problem.data.shape[1] >= len(y)
     if loss.bounded and judge.settings.rescale and not interpolates:
         reach = _FAR * (problem.y_unit + loss.epsilon + loss.smooth * loss.high)
-        while max(y.max() - problem.level, problem.level - y.min()) > reach:
+        while max(abs(end - problem.level) for end in problem.data.y_range) > reach:
             judge.y = np.clip(y, problem.level - reach, problem.level + reach)
             yield replace(problem, space=problem.space.retargeted(replace(problem.data, y=judge.y)))
             if judge.solves[-1].ok or judge.exhausted or not judge.too_near:

@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _team = threading.RLock()  # one caller at a time gets helpers; other threads' work runs where it is
 _granted: list[int] = []
+_CORES = os.cpu_count() or 1
 
 
 @cache
@@ -28,7 +29,7 @@ def _blas() -> Any:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="cvxreg")
+    return ThreadPoolExecutor(_CORES, thread_name_prefix="cvxreg")
 
 
 def allowed() -> int:
@@ -37,7 +38,7 @@ def allowed() -> int:
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         if (value := os.environ.get(variable, "")).isdigit():
             limits.append(int(value))
-    return max(1, min([*limits, os.cpu_count() or 1]))
+    return max(1, min([*limits, _CORES]))
 
 
 @contextmanager
@@ -51,10 +52,14 @@ def team() -> Iterator[int]:
             yield _granted[0]
         else:
             _granted.append(allowed())
+            before = [(library, library.num_threads) for library in _blas().lib_controllers]
             try:
-                with _blas().limit(limits=1):
-                    yield _granted[0]
+                for library, _ in before:
+                    library.set_num_threads(1)
+                yield _granted[0]
             finally:
+                for library, count in before:
+                    library.set_num_threads(count)
                 _granted.clear()
     finally:
         _team.release()
@@ -62,9 +67,9 @@ def team() -> Iterator[int]:
 
 def over_slices(work: Callable[[slice], T], length: int, step: int) -> list[T]:
     """`work` on consecutive slices of range(length), in order. It must release the GIL to gain."""
+    if 0 < length <= step:
+        return [work(slice(0, length))]
     slices = [slice(start, min(start + step, length)) for start in range(0, length, step)]
-    if len(slices) <= 1:
-        return [work(part) for part in slices]
     results: list[Any] = [None] * len(slices)
     waiting = list(range(len(slices)))[::-1]
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.numerics.arithmetic import exact_sum
+from cvxreg.numerics.arithmetic import compiled, exact_sum, frozen
 from cvxreg.threads import over_slices, rows_per_slice
 
 SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
@@ -23,23 +23,53 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly, and in step with no pat
 _MAD_TO_SD = 1.4826  # for normal noise
 
 
-def _median(values: np.ndarray, share: float = 0.5) -> float:
-    """Always one of the values, so that it never lies between two distant groups."""
-    rank = int(share * (len(values) - 1))
-    return float(np.partition(values, rank)[rank])
+def median(values: np.ndarray, share: float = 0.5) -> Any:
+    """Along the last axis. Always one of the values, so that it never lies between two distant groups."""
+    ordered = values.copy()
+    ordered.sort()
+    return ordered[..., int(share * (values.shape[-1] - 1))]
 
 
-def robust_spread(values: np.ndarray, counted: np.ndarray | None, rounding: float) -> tuple[float, bool]:
-    """From the median deviation of the counted values; and whether most are tied, to within `rounding`.
+def robust_spread(
+    values: np.ndarray, counted: np.ndarray | None, rounding: float
+) -> list[tuple[float, bool]]:
+    """For each row of values: a spread from the counted ones' median deviation, and whether most are tied.
 
-    If they are, a low quantile of the others is taken, or 0 if there are none.
+    If they are, to within `rounding`, a low quantile of the others is taken, or 0 if there are none.
     """
-    deviations = np.abs(values - _median(values))
-    deviations = deviations if counted is None else deviations[counted]
-    if len(deviations) and (middle := _median(deviations)) > rounding:
-        return _MAD_TO_SD * middle, False
-    others = deviations[deviations > rounding]
-    return (_median(others, 0.1) if len(others) else 0.0), True
+    deviations = np.abs(values - median(values)[:, None])
+    deviations = deviations if counted is None else deviations[:, counted]
+    middles = median(deviations).tolist() if deviations.size else [0.0] * len(values)
+
+    def of_others(row: np.ndarray) -> float:
+        return float(median(row[row > rounding], 0.1)) if (row > rounding).any() else 0.0
+
+    return [
+        (_MAD_TO_SD * middle, False) if middle > rounding else (of_others(row), True)
+        for middle, row in zip(middles, deviations, strict=True)
+    ]
+
+
+@compiled
+def _dense_deviations(X: Any, s: Any, centre: Any, sums: Any) -> None:
+    first, second = sums[0], sums[1]
+    for i in range(len(X)):
+        for j in range(len(centre)):
+            deviation = X[i, j] - centre[j]
+            first[j] += s[i] * deviation
+            second[j] += s[i] * deviation * deviation
+
+
+@compiled
+def _sparse_deviations(values: Any, columns: Any, starts: Any, s: Any, centre: Any, sums: Any) -> None:
+    """Over the stored entries, with their total weight last."""
+    for i in range(len(s)):
+        for k in range(starts[i], starts[i + 1]):
+            j = columns[k]
+            deviation = values[k] - centre[j]
+            sums[j, 0] += s[i] * deviation
+            sums[j, 1] += s[i] * deviation * deviation
+            sums[j, 2] += s[i]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,20 +132,25 @@ class Dataset:
 
     @cached_property
     def y_median(self) -> float:
-        return _median(self.y[self.sample])
+        return float(median(self.y[self.sample]))
+
+    @cached_property
+    def y_range(self) -> tuple[float, float]:
+        return float(self.y.min()), float(self.y.max())
 
     @cached_property
     def y_size(self) -> float:
         """A typical |y|, zeros aside."""
         sizes = np.abs(self.y[self.sample])
-        sizes = sizes if sizes.any() else np.abs(self.y)
-        return _median(sizes[sizes > 0]) if sizes.any() else 0.0
+        if not sizes.all():
+            sizes = sizes[sizes > 0] if sizes.any() else np.abs(self.y[self.y != 0])
+        return float(median(sizes)) if len(sizes) else 0.0
 
     @cached_property
     def _y_spread(self) -> tuple[float, bool]:
         rounding = FLAT * abs(self.y_median)
-        spread, tied = robust_spread(self.y[self.sample], None, rounding)
-        return robust_spread(self.y, None, rounding) if tied else (spread, False)
+        spread, tied = robust_spread(self.y[None, self.sample], None, rounding)[0]
+        return robust_spread(self.y[None], None, rounding)[0] if tied else (spread, False)
 
     @property
     def y_robust_spread(self) -> float:
@@ -127,29 +162,31 @@ class Dataset:
         return self._y_spread[1]
 
     @cached_property
+    def deviations(self) -> np.ndarray:
+        """For each column, Σs(x − centre) and Σs(x − centre)²."""
+        X, centre = self.X, frozen(self.centre)
+        if self.is_sparse:
+            sums = np.zeros((X.shape[1], 3))
+            _sparse_deviations(X.data, X.indices, X.indptr, self.weights, centre, sums)
+            absent = np.maximum(self.total_weight - sums[:, 2], 0)
+            return np.array([sums[:, 0] - absent * centre, sums[:, 1] + absent * centre**2])
+
+        def share(part: slice) -> np.ndarray:
+            sums = np.zeros((2, len(centre)))
+            _dense_deviations(frozen(X[part]), self.weights[part], centre, sums)
+            return sums
+
+        return np.sum(over_slices(share, len(self.y), max(64, rows_per_slice(len(centre)))), axis=0)
+
+    @cached_property
     def spread(self) -> np.ndarray:
         """Each column's population standard deviation."""
-        if self.is_sparse:
-            X = self.X
-            s = np.repeat(self.weights, np.diff(X.indptr))
-            stored = np.bincount(X.indices, s * (X.data - self.centre[X.indices]) ** 2, X.shape[1])
-            absent = np.maximum(self.total_weight - np.bincount(X.indices, s, X.shape[1]), 0)
-            return np.sqrt((stored + absent * self.centre**2) / self.total_weight)
-
-        def squares(part: slice) -> np.ndarray:
-            block = self.X[part] - self.centre
-            return self.weights[part] @ np.square(block, out=block)
-
-        return np.sqrt(sum(over_slices(squares, len(self.y), self.slice_rows)) / self.total_weight)
+        return np.sqrt(self.deviations[1] / self.total_weight)
 
     @cached_property
     def offsets(self) -> np.ndarray:
         """The part of `centre` that can be taken out of X: in sparse X, from columns that are nearly full."""
         return self.centre * (np.abs(self.centre) > 3 * self.spread) if self.is_sparse else self.centre
-
-    @property
-    def slice_rows(self) -> int:
-        return rows_per_slice(self.shape[1], 2**17)
 
     def dense(self, rows: Any = slice(None)) -> np.ndarray:
         return self.X[rows].toarray() if self.is_sparse else self.X[rows]
@@ -240,9 +277,11 @@ def _vector(values: Any, name: str, n: int) -> np.ndarray:
     if len(vector) != n:
         raise InputError(f"X has {n} rows but {name} has {len(vector)}: their lengths must match.")
     vector = np.array(vector, dtype=float)
-    if not (usable := np.abs(vector) < LARGEST).all():
+    if not (largest := np.abs(vector).max()) < LARGEST:
+        usable = np.abs(vector) < LARGEST
         raise _refuse(vector[usable.argmin()], name, f"row {usable.argmin()}")
-    _require_visible(vector[:, None], np.zeros(1, int), lambda _: name)
+    if largest < 1 / LARGEST:
+        _require_visible(vector[:, None], np.zeros(1, int), lambda _: name)
     return vector
 
 

@@ -31,6 +31,9 @@ class Gram(ABC):
         """K[rows, rows], as a new array."""
 
     @abstractmethod
+    def diagonal(self) -> np.ndarray: ...
+
+    @abstractmethod
     def columns(self, rows: slice, columns: np.ndarray) -> np.ndarray:
         """K[rows, columns]."""
 
@@ -71,6 +74,9 @@ class ComputedGram(Gram):
     def block(self, rows: Any = ALL) -> np.ndarray:
         X = self._rows(rows)
         return self.kernel.block(X, X)
+
+    def diagonal(self) -> np.ndarray:
+        return np.abs(self.kernel.diagonal(self.X))
 
     def columns(self, rows: slice, columns: np.ndarray) -> np.ndarray:
         return self.kernel.block(self.X[rows], self._rows(columns))
@@ -162,6 +168,9 @@ class StoredGram(Gram):
 
     def block(self, rows: Any = ALL) -> np.ndarray:
         return self.K.copy() if rows is ALL else self.K.take(rows[:, None] * len(self.K) + rows)
+
+    def diagonal(self) -> np.ndarray:
+        return np.abs(self.K.diagonal())
 
     def columns(self, rows: slice, columns: np.ndarray) -> np.ndarray:
         return self.K[rows, columns]

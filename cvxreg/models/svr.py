@@ -77,31 +77,37 @@ def tube_conditions(own: OwnPoint, epsilon: float) -> list[Condition]:
         open_rows = np.flatnonzero(a != np.copysign(C, r) * (np.abs(r) > epsilon))
         r, C, rows, a = r[open_rows], C[open_rows], rows[open_rows], a[open_rows]
         sides = Side(np.maximum(a, 0)), Side(np.maximum(-a, 0))
-    Y, typical, found = own.residual + np.abs(r), np.minimum(own.multiplier, C), []
-    for side, star, m, signed, text, sign in (
-        (sides[0], "", "", r, "r", "−"),
-        (sides[1], "_star", "*", -r, "−r", "+"),
-    ):
-        alpha = side.alpha
-        xi = np.maximum(signed - epsilon, 0) if side.xi is None else side.xi
-        beta = C - alpha if side.beta is None else side.beta
-        room, A = xi - (signed - epsilon), np.maximum(typical, alpha)
-        table = (
-            ("primal feasibility: tube", f"{text} ≤ ε + ξ{m}", -room, Y),
-            ("primal feasibility: xi", f"ξ{m} ≥ 0", -xi, Y),
-            ("dual feasibility: alpha", f"α{m} ≥ 0", -alpha, A),
-            ("dual feasibility: beta", f"β{m} ≥ 0", -beta, C),
-            ("stationarity: xi", f"α{m} + β{m} = C", np.abs(C - alpha - beta), C),
-            ("complementary slackness: alpha", f"α{m}(ε + ξ{m} {sign} r) = 0", np.abs(alpha * room), A * Y),
-            ("complementary slackness: beta", f"β{m}ξ{m} = 0", np.abs(beta * xi), C * Y),
-        )
-        found += [
-            Condition.measure(name + star, formula, off, size, rows) for name, formula, off, size in table
-        ]
+    # Each array has a row for the side above, and one for the starred side below.
+    Y, outside = own.residual + np.abs(r), np.array([r, -r]) - epsilon
+    alpha = np.array([side.alpha for side in sides])
+    xi = np.maximum(outside, 0) if sides[0].xi is None else np.array([side.xi for side in sides])
+    beta = C - alpha if sides[0].beta is None else np.array([side.beta for side in sides])
+    room, A = xi - outside, np.maximum(np.minimum(own.multiplier, C), alpha)
+    table = (
+        ("primal feasibility: tube", "r ≤ ε + ξ", "−r ≤ ε + ξ*", -room, Y),
+        ("primal feasibility: xi", "ξ ≥ 0", "ξ* ≥ 0", -xi, Y),
+        ("dual feasibility: alpha", "α ≥ 0", "α* ≥ 0", -alpha, A),
+        ("dual feasibility: beta", "β ≥ 0", "β* ≥ 0", -beta, C),
+        ("stationarity: xi", "α + β = C", "α* + β* = C", np.abs(C - alpha - beta), C),
+        (
+            "complementary slackness: alpha",
+            "α(ε + ξ − r) = 0",
+            "α*(ε + ξ* + r) = 0",
+            np.abs(alpha * room),
+            A * Y,
+        ),
+        ("complementary slackness: beta", "βξ = 0", "β*ξ* = 0", np.abs(beta * xi), C * Y),
+    )
+    labels = [
+        label for name, above, below, _, _ in table for label in ((name, above), (name + "_star", below))
+    ]
+    violations, sizes = np.empty((2, len(labels) + 1, len(r)))
+    for k, (*_, violation, size) in enumerate(table):
+        violations[2 * k : 2 * k + 2], sizes[2 * k : 2 * k + 2] = violation, size
     if epsilon > 0:
-        both = epsilon * np.minimum(sides[0].alpha, sides[1].alpha)
-        found.append(Condition.measure("complementary slackness: both sides", "αα* = 0", both, A * Y, rows))
-    return found
+        labels.append(("complementary slackness: both sides", "αα* = 0"))
+        violations[-1], sizes[-1] = epsilon * alpha.min(axis=0), A[1] * Y
+    return Condition.measure_each(labels, violations[: len(labels)], sizes[: len(labels)], rows)
 
 
 @dataclass(frozen=True)

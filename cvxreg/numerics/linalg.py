@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from cvxreg.numerics.arithmetic import EPS, Matrix
 from cvxreg.threads import over_slices, team
@@ -102,4 +102,6 @@ def _one_thread(H: np.ndarray) -> AbstractContextManager:
 
 
 def cholesky_solve(L: np.ndarray, right: np.ndarray) -> np.ndarray:
+    if right.ndim == 1 and len(L) > _PANEL:  # LAPACK would repack L as if for many columns
+        return blas.dtrsv(L, blas.dtrsv(L, right, lower=True), lower=True, trans=True, overwrite_x=True)
     return lapack.dpotrs(L, right, lower=True)[0]

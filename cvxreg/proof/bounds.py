@@ -82,18 +82,14 @@ def _balance(primal: Primal, t: np.ndarray, u: np.ndarray) -> tuple[Balance, flo
     problem, loss = primal.problem, primal.problem.loss
     if not problem.intercept or not (excess := _excess(u)):
         return Balance(), 0.0
-    rows, cost, c = [], 0.0, problem.c
-    # A few rows nearly always hold a cheap one.
-    few = np.append(problem.data.sample, loss.room(t).argmax())
-    for side, bound in ((1, loss.high), (-1, -loss.low)):
-        for among in (few, np.arange(len(t))):
-            able = c[among] * (bound - np.maximum(side * t[among], 0)) > 2 * excess
-            slopes = np.where(able, primal.slopes(t, among) + loss.smooth * excess / c[among], np.inf)
-            if slopes.min() < 10 * (problem.y_unit + loss.epsilon):
-                break
-        rows.append(int(among[slopes.argmin()]))
-        cost = max(cost, excess * slopes.min())
-    return Balance(excess, tuple(rows)), cost
+    # A few rows nearly always hold cheap ones.
+    for among in (np.append(problem.data.sample, loss.room(t).argmax()), np.arange(len(t))):
+        c, own = problem.c[among], t[among]
+        able = c * np.array([loss.high - np.maximum(own, 0), np.minimum(own, 0) - loss.low]) > 2 * excess
+        slopes = np.where(able, primal.slopes(t, among) + loss.smooth * excess / c, np.inf)
+        if (slope := slopes.min(axis=1).max()) < 10 * (problem.y_unit + loss.epsilon):
+            break
+    return Balance(excess, tuple(among[slopes.argmin(axis=1)].tolist())), excess * slope
 
 
 def _unspent(primal: Primal, u: np.ndarray, balance: Balance) -> float:

@@ -53,7 +53,6 @@ def certify(problem: Problem, point: Point, tol: float) -> Answer:
         own = replace(own, r=_own_residuals(problem, point, fit, Primal.completed(problem, fit)))
     proof = answer.certificate
     measured = replace(own, scale=proof.scale / problem.unit)
-    vars(measured).update({name: value for name, value in vars(own).items() if name == "image"})
     return replace(answer, certificate=replace(proof, checks=measured.conditions()))
 
 
@@ -105,13 +104,13 @@ def _squares(problem: Problem, w: np.ndarray, u: np.ndarray | None, tol: float) 
     space = problem.space
     assert isinstance(space, LinearSpace)
     moments = space.moments
-    if moments.anchor is not None and np.array_equal(moments.anchor.w[0], w) and not moments.tall:
+    if problem.penalty.absent and not moments.tall:  # the optimum may be zero, which float64 cannot show
         (answer,) = certify_squares([problem], moments.at(w), tol)
     else:
         (answer,) = certify_squares([problem], moments.along(w[None]), tol, factor=bool(moments.curvatures))
         if not is_sharp(problem, answer):
             (answer,) = certify_squares([problem], moments.at(w), tol)
-    if answer.certificate.gap <= tol or problem.penalty.smooth:
+    if problem.penalty.smooth or answer.certificate.gap <= tol:
         return answer
     primal = Primal.completed(problem, space.evaluate(w, problem.penalty))
     general = by_brackets(primal, problem.c * primal.fit.r if u is None else u, tol)
@@ -149,7 +148,7 @@ def by_brackets(primal: Primal, u: np.ndarray, tol: float) -> Answer:
     problem, fit = primal.problem, primal.fit
     linear, penalty, sample = isinstance(problem.space, LinearSpace), problem.penalty, problem.data.sample
     t = repair.feasible(problem, u, fit.r)
-    sums = primal.sums(t, scale.cap(problem, fit.r[sample], t[sample]))
+    sums = primal.sums(t, scale.caps(problem, fit.r[None, sample], t[sample])[0])
     least, most = (part + primal.price for part in fit.penalty)
     own = max(least, 0.0) + sums.capped
     floor = scale.floor(problem, fit.weights if linear else None, most + sums.most)

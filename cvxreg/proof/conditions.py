@@ -14,7 +14,7 @@ import numpy as np
 
 from cvxreg.certificate import Condition
 from cvxreg.data.dataset import FLAT
-from cvxreg.numerics.arithmetic import correlations, exact_sum
+from cvxreg.numerics.arithmetic import exact_sum
 from cvxreg.proof.answer import Point
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem
@@ -84,7 +84,7 @@ class OwnPoint:
         """Xᵀu, for centred X."""
         space = self.problem.space
         assert isinstance(space, LinearSpace)
-        return correlations(self.problem.data.X, space.centre, self.u)[:-1]
+        return space.nearby_image(self.u)
 
     def violations(self) -> dict[str, tuple]:
         """For each condition that applies to this point: its violations, their sizes, and any row numbers."""
@@ -128,7 +128,8 @@ class OwnPoint:
 
     def named(self) -> list[Condition]:
         """Those that the model names."""
-        formulas = self.problem.model.formulas()
+        if not (formulas := self.problem.model.formulas()):
+            return []
         return [
             Condition.measure(name, formulas[name], *parts)
             for name, parts in self.violations().items()
@@ -136,11 +137,8 @@ class OwnPoint:
         ]
 
     def conditions(self) -> tuple[Condition, ...]:
-        return in_order(self.named() + self.problem.model.conditions(self))
+        return tuple(sorted(self.named() + self.problem.model.conditions(self), key=_place))
 
 
-def in_order(conditions: list[Condition]) -> tuple[Condition, ...]:
-    def place(condition: Condition) -> tuple[int, bool, str]:
-        return _KINDS.index(condition.name.partition(":")[0]), condition.name.endswith(": b"), condition.name
-
-    return tuple(sorted(conditions, key=place))
+def _place(condition: Condition) -> tuple[int, bool, str]:
+    return _KINDS.index(condition.name.partition(":")[0]), condition.name.endswith(": b"), condition.name

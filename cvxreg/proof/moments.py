@@ -14,7 +14,16 @@ import numpy as np
 
 from cvxreg.data.dataset import Dataset, dataset
 from cvxreg.limits import require_memory
-from cvxreg.numerics.arithmetic import EPS, affine, compiled, correlations, exact_sum, residuals, sum_error
+from cvxreg.numerics.arithmetic import (
+    EPS,
+    affine,
+    compiled,
+    correlations,
+    exact_sum,
+    frozen,
+    residuals,
+    sum_error,
+)
 from cvxreg.numerics.linalg import gram, shifted
 from cvxreg.threads import over_slices, rows_per_slice
 
@@ -44,6 +53,15 @@ def _sparse_gram(values: Any, columns: Any, starts: Any, s: Any, one: float, y: 
         G[-2, -2] += s[i] * one
         G[-2, -1] += s[i] * one * y[i]
         G[-1, -1] += s[i] * y[i] * y[i]
+
+
+@compiled
+def _fill_block(X: Any, centre: Any, y: Any, s: Any, one: float, block: Any) -> None:
+    for i in range(len(X)):
+        root, row = np.sqrt(s[i]), block[i]
+        for j in range(X.shape[1]):
+            row[j] = (X[i, j] - centre[j]) * root
+        row[-2], row[-1] = one * root, y[i] * root
 
 
 class Moments:
@@ -90,10 +108,8 @@ class Moments:
         """Rows of √S[Z, y − ȳ]."""
         X = self.data.dense(rows)
         block = np.empty((len(X), self.p + 2))
-        np.subtract(X, self.centre, out=block[:, : self.p])
-        block[:, -2], block[:, -1] = self.intercept, self.data.y[rows] - self.level
-        if self.data.weighted:
-            block *= np.sqrt(self.data.weights[rows, None])
+        y, s = self.data.y[rows] - self.level, self.data.weights[rows]
+        _fill_block(*map(frozen, (X, self.centre, y, s)), float(self.intercept), block)
         return block
 
     @cached_property
@@ -171,13 +187,16 @@ class Moments:
         """Σs(x − centre), which rounding keeps from being zero, then Σs."""
         if self.tall and not self.data.is_sparse:
             return self.gram[self.p, :-1]
-        return correlations(self.data.X, self.centre, self.data.weights)
+        return np.append(self.data.deviations[0], self.data.total_weight) * self.intercept
 
     @cached_property
     def repeats(self) -> np.ndarray:
         """For each row, the first that is identical to it."""
         X = self.data.X
-        prints = affine(X, np.random.default_rng(0).normal(size=self.p), 0.0)
+        some = X if self.data.is_sparse else X[:, :: max(1, self.p // 64)]
+        prints = affine(some, np.sin(np.arange(1, some.shape[1] + 1)), 0.0)
+        if len(np.unique(prints)) < self.n:  # only then can any two be the same
+            prints = affine(X, np.sin(np.arange(1, self.p + 1)), 0.0)
         _, first, kind = np.unique(prints, return_index=True, return_inverse=True)
         first, later = first[kind], np.flatnonzero(first[kind] != np.arange(self.n))
         different = later[np.asarray((X[later] != X[first[later]]).sum(axis=1)).ravel() > 0]
@@ -194,7 +213,8 @@ class Moments:
     @cached_property
     def sum_bounds(self) -> np.ndarray:
         """At least each |Σs(x − centre)|."""
-        return (np.abs(self.sums) + sum_error(self.n) * self.norms * self.norms[-1])[:-1]
+        terms = self.uncentred_norms if self.data.is_sparse else self.norms
+        return (np.abs(self.sums) + 2 * sum_error(self.n) * terms * self.norms[-1])[:-1]
 
     @cached_property
     def uncentred_norms(self) -> np.ndarray:

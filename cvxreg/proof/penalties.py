@@ -1,7 +1,7 @@
 """The penalty g(w) = l1·‖w‖₁ + ½·l2·‖w‖², perhaps with w ≥ 0.
 
 Its share of the duality gap is g(w) + g*(v) − wᵀv at v = Φᵀu, which is never negative. Each method takes
-one w, or one to a row; l1 and l2 may then be columns, with a value for each.
+one w, or one to a row; l1 and l2 may then be columns, with a value for each, and l2 is zero for all or none.
 """
 
 from __future__ import annotations
@@ -17,6 +17,10 @@ from cvxreg.numerics.arithmetic import EPS, sum_error
 _ROUNDING = 8 * EPS
 
 
+def _any(size: Any) -> bool:
+    return bool(size.any() if isinstance(size, np.ndarray) else size)
+
+
 @dataclass(frozen=True)
 class Penalty:
     l1: Any = 0.0
@@ -26,11 +30,11 @@ class Penalty:
     @property
     def smooth(self) -> bool:
         """Without a kink at zero, no coefficient is zero but by chance."""
-        return not (self.positive or np.any(self.l1))
+        return not (self.positive or _any(self.l1))
 
     @property
     def absent(self) -> bool:
-        return not (np.any(self.l1) or np.any(self.l2))
+        return not (_any(self.l1) or _any(self.l2))
 
     def value(self, w: np.ndarray) -> tuple[Any, Any]:
         """Bounds on g(w), from below and above."""
@@ -68,7 +72,7 @@ class Penalty:
         """
         error, size = self.widened(w, v, error), np.abs(w)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            if np.all(self.l2):
+            if _any(self.l2):
                 kappa = np.ones(w.shape[:-1])
                 if self.smooth:
                     terms = (np.abs(v - self.l2 * w) + error) ** 2 / (2 * self.l2)

@@ -91,8 +91,11 @@ class Problem:
     @cached_property
     def flat(self) -> bool:
         """Whether a constant fits every row at no loss, so that w = 0 is optimal."""
-        y, free = self.data.y, self.loss.budget(self.c) == np.inf  # a tube that has a price is no free fit
-        return bool(np.ptp(y) <= 2 * self.loss.epsilon * free if self.intercept else not y.any())
+        low, high = self.data.y_range
+        if not self.intercept:
+            return low == high == 0
+        # A tube that has a price is no free fit.
+        return low == high or (high - low <= 2 * self.loss.epsilon and self.loss.budget(self.c) == np.inf)
 
     def entries(self, form: str) -> float:
         """About how many nonzeros a statement has."""

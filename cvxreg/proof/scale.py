@@ -24,15 +24,16 @@ _FREE = 1e-6  # of its box; a multiplier with this much room holds its row on a 
 FLOOR = "The optimum is zero to within rounding, so the gap is relative to the size of y"
 
 
-def cap(problem: Problem, r: np.ndarray, t: np.ndarray | None = None) -> float:
-    """The furthest that a residual counts, from those of the sampled rows and their multipliers."""
-    data, loss = problem.data, problem.loss
+def caps(problem: Problem, R: np.ndarray, t: np.ndarray | None = None) -> list[float]:
+    """The furthest that a residual counts, for each row of R: the sampled residuals, with multipliers t."""
+    loss = problem.loss
     # A row that is held on a kink, or fitted exactly, says nothing of the spread of the others.
     counted = None if t is None or loss.smooth else loss.room(t) <= _FREE * min(loss.high, -loss.low)
-    spread, tied = robust_spread(r, counted, _ROUNDINGS * EPS * data.y_size)
-    if tied or loss.bounded:  # then all the rows that were counted may be far
-        spread = min(spread or math.inf, problem.y_unit)
-    return CAP * spread
+    return [
+        # In these two cases, all the rows that were counted may be far.
+        CAP * (min(spread or math.inf, problem.y_unit) if tied or loss.bounded else spread)
+        for spread, tied in robust_spread(R, counted, _ROUNDINGS * EPS * problem.data.y_size)
+    ]
 
 
 def floor(problem: Problem, w: np.ndarray | None, objective: float) -> float:
@@ -41,18 +42,22 @@ def floor(problem: Problem, w: np.ndarray | None, objective: float) -> float:
     `objective` is at w, which is None for a kernel.
     """
     data, space = problem.data, problem.space
-    unit, total = problem.y_unit, problem.c.sum()
+
+    def size(unit: float) -> float:
+        return problem.C * data.total_weight * problem.loss.growth(_EXACT_FIT * unit)
+
     if problem.flat:
-        return total * problem.loss.growth(_EXACT_FIT * unit)
+        return size(problem.y_unit)
     if w is None or not problem.penalty.absent or not isinstance(space, LinearSpace):
         return 0.0
-    if objective > total * problem.loss.growth(_EXACT_FIT * unit):
+    if objective > size(2 * max(map(abs, data.y_range))) or objective > size(unit := problem.y_unit):
         return 0.0  # it would be under the scale that there is
 
-    def exact_fit(w: np.ndarray) -> float:
+    def exact_fit(w: np.ndarray, worst: float | None = None) -> float:
         moments = space.moments
-        r = residuals(data.X, w, data.y, moments.level - moments.centre @ w)[0]
-        worst = np.abs(r - np.average(r, weights=data.weights) * problem.intercept).max()
+        if worst is None:
+            r = residuals(data.X, w, data.y, moments.level - moments.centre @ w)[0]
+            worst = np.abs(r - np.average(r, weights=data.weights) * problem.intercept).max()
         shares = np.abs(w) * space.spread
         terms = shares.sum() + np.abs(w) @ np.abs(moments.centre) + data.y_size
         rounding = EPS * min(terms, _CANCELLATION * data.y_size)
@@ -60,9 +65,9 @@ def floor(problem: Problem, w: np.ndarray | None, objective: float) -> float:
             return 0.0
         # One large column must not excuse the others, so the least of them that matters sets the size too.
         least = shares[shares > 16 * max(worst, rounding)].min(initial=math.inf)
-        return total * problem.loss.growth(_EXACT_FIT * min(unit, 100 * least))
+        return size(min(unit, 100 * least))
 
-    found = exact_fit(w)
+    found = exact_fit(w, None if problem.loss.bounded else math.sqrt(2 * objective / problem.c.min()))
     if found:
         return found
     # Any w can be the witness; the user still gets their own.

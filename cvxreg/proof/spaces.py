@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxreg.data.dataset import FLAT, Dataset
+from cvxreg.data.dataset import FLAT, Dataset, median
 from cvxreg.errors import InputError
 from cvxreg.kernels.functions import RBF, Custom, Kernel, Polynomial, Precomputed
 from cvxreg.kernels.gram import ComputedGram, Gram, TestedGram, centred, factor, require_testable, tested
@@ -84,6 +84,7 @@ class Space(ABC):
 
 class LinearSpace(Space):
     forms = ("primal", "dual")
+    _last: tuple[np.ndarray, np.ndarray] | None = None  # the last u whose image was taken, and that image
 
     @cached_property
     def moments(self) -> Moments:
@@ -127,7 +128,7 @@ class LinearSpace(Space):
     def evaluate(self, weights: np.ndarray, penalty: Penalty, precise: bool = False) -> Fit:
         data, b = self.data, 0.0
         if self.intercept:
-            b = float(np.median(data.y[data.sample] - data.X[data.sample] @ weights))
+            b = float(median(data.y[data.sample] - data.X[data.sample] @ weights))
         r, tail, error = residuals(data.X, weights, data.y, b)
         return Fit(weights, b, r.copy(), np.abs(tail) + error, penalty.value(weights))
 
@@ -135,8 +136,17 @@ class LinearSpace(Space):
         """(X − centre)ᵀu, which is Xᵀu where Σu = 0; and its error, for the exact point that u stands for."""
         data = self.data
         v, length = correlations(data.X, self.centre, u)[:-1], np.sqrt(u @ (u / data.weights))
+        self._last = u.copy(), v
         uncentred = self.norms + np.abs(self.centre) * np.sqrt(data.total_weight)
         return v, length * ((DUAL_ERROR + EPS) * self.norms + 2 * ((len(u) + 2) * EPS) ** 2 * uncentred)
+
+    def nearby_image(self, u: np.ndarray) -> np.ndarray:
+        """`image` without its error, and without a pass over X if only a few rows differ from the last."""
+        if self._last is not None:
+            (last, v), rows = self._last, np.flatnonzero(u != self._last[0])
+            if len(rows) * len(v) < max(self.data.entries / 10, 10**4):
+                return v + (u[rows] - last[rows]) @ (self.data.dense(rows) - self.centre)
+        return self.image(u)[0]
 
     def balanced_image(self, u: np.ndarray, balance: Balance) -> tuple[np.ndarray, np.ndarray]:
         v, error = self.image(u)
@@ -203,7 +213,7 @@ class KernelSpace(Space):
     def evaluate(self, weights: np.ndarray, penalty: Penalty, precise: bool = False) -> Fit:
         data, size = self.data, np.abs(weights)
         f, tail, error = self.gram.evaluate(weights, precise)
-        b = float(np.median((data.y - f)[data.sample])) if self.intercept else 0.0
+        b = float(median((data.y - f)[data.sample])) if self.intercept else 0.0
         r, small, rest = residuals(np.column_stack([f, tail]), np.ones(2), data.y, b)
         # aᵀKa, summed in twice the precision: f may be far from zero while Σa is not.
         norm = float(correlations(weights[:, None], np.zeros(1), np.array(f), np.array(tail))[0])

@@ -16,7 +16,7 @@ from cvxreg.numerics.arithmetic import EPS, residuals, sum_error
 from cvxreg.proof import dependence, scale
 from cvxreg.proof.answer import Answer, Predictor
 from cvxreg.proof.bounds import Gap
-from cvxreg.proof.conditions import in_order, stationarity
+from cvxreg.proof.conditions import stationarity
 from cvxreg.proof.curvature import can_factor, curvature
 from cvxreg.proof.moments import Evaluation, Moments
 from cvxreg.proof.penalties import Penalty
@@ -86,44 +86,60 @@ def certify_squares(
     returned = EPS * (math.sqrt(data.weights @ data.y**2) + length) + 2 * ((moments.p + 2) * EPS) ** 2 * terms
     upper = at.loss + at.loss_error + most
 
+    lower = np.maximum(at.loss - at.loss_error, 0)
+    scales = least + np.minimum(lower, total * np.square(scale.caps(problems[0], sampled)) / 2)
+    floors = [
+        scale.floor(problem, w, objective)
+        for problem, w, objective in zip(problems, at.w, upper, strict=True)
+    ]
+    sizes = np.sqrt(2 * np.maximum(scales, floors))
+    checks = _conditions(problems[0], penalties, at, sizes)
+    moved = np.abs(at.pull[:, -1]) / np.where(sizes > 0, sizes * math.sqrt(total), 1.0)
+    plain = penalties.absent and penalties.smooth
+    wide, notes = plain and moments.p + moments.intercept > moments.n, []
+    if wide:
+        notes = [_SHORTEST]
+    elif plain and len(named := curvature(moments, 0.0).dependence.columns):
+        notes = [f"Because {data.listed(named)} are constant or dependent, w is the minimum-norm solution."]
+    sharp = tol * (_SHARP if moments.tall and penalties.smooth else 1.0)
+
     answers = []
-    for k, problem in enumerate(problems):
-        w, penalty, loss = at.w[k], problem.penalty, max(at.loss[k] - at.loss_error[k], 0.0)
-        spread = scale.cap(problem, sampled[k])
-        own = least[k] + min(loss, total * spread**2 / 2)
-        gap, plain = Gap(scaled[k], scaled[k]), penalty.absent and penalty.smooth
-        floor = scale.floor(problem, w, upper[k])
-        sharp = tol * own * (_SHARP if moments.tall and penalty.smooth else 1.0)
-        wide = plain and moments.p + moments.intercept > moments.n
+    rows = np.array(
+        [lower + least, upper, returned * (length + returned), scaled, scales, floors, moved, at.b]
+    )
+    for k, (low, high, rounded, first, own, floor, repair, b) in enumerate(rows.T.tolist()):
+        problem, gap = problems[k], Gap(first, first)
         if wide and not floor:
-            gap = min(gap, _by_repeats(moments, w, at.b[k]))
-        if factor and not gap.total <= max(sharp, wide * tol * floor) and can_factor(moments, penalty.l2):
-            gap = min(_by_curvature(moments, penalty, at, k), gap)
-        notes = [_SHORTEST] * wide
-        if plain and not wide and len(named := curvature(moments, 0.0).dependence.columns):
-            notes = [
-                f"Because {data.listed(named)} are constant or dependent, w is the minimum-norm solution."
-            ]
-        bounds = Bounds(loss + least[k], upper[k], returned[k] * (length[k] + returned[k]), gap, own, floor)
-        checks = _conditions(problem, space, w, at.pull[k], math.sqrt(2 * max(own, floor)))
-        repair = (
-            math.sqrt(min(gap.bare, upper[k]) / (max(own, floor) or 1.0))
-            if plain
-            else abs(at.pull[k, -1]) / (math.sqrt(2 * own * total) or 1.0)
+            gap = min(gap, _by_repeats(moments, at.w[k], b))
+        good = gap.total <= max(sharp * own, wide * tol * floor)
+        if factor and not good and can_factor(moments, problem.penalty.l2):
+            gap = min(_by_curvature(moments, problem.penalty, at, k), gap)
+        if plain:  # the whole gap is the projection
+            repair = math.sqrt(min(gap.bare, high) / (max(own, floor) or 1.0))
+        proof = certificate(
+            problem, Bounds(low, high, rounded, gap, own, floor), tol, checks[k], repair, notes
         )
-        proof = certificate(problem, bounds, tol, checks, repair, notes)
-        answers.append(Answer(Predictor(float(at.b[k]), w), proof))
+        answers.append(Answer(Predictor(b, at.w[k]), proof))
     return answers
 
 
 def _conditions(
-    problem: Problem, space: LinearSpace, w: np.ndarray, pull: np.ndarray, size: float
-) -> tuple[Condition, ...]:
-    """At u = s·r, where only stationarity in w and b can fail."""
+    problem: Problem, penalties: Penalty, at: Evaluation, sizes: np.ndarray
+) -> list[tuple[Condition, ...]]:
+    """At u = s·r, where only stationarity in w and b can fail. `sizes` are those of u."""
+    assert isinstance(problem.space, LinearSpace)
     formulas = problem.model.formulas()
-    found: dict[str, tuple] = {
-        "stationarity: w": stationarity(space, problem.penalty, w, pull[:-1], np.asarray(size), 1.0)
-    }
-    if problem.intercept:
-        found["stationarity: b"] = abs(pull[-1]), size * math.sqrt(problem.data.total_weight)
-    return in_order([Condition.measure(name, formulas[name], *parts) for name, parts in found.items()])
+    parts = stationarity(problem.space, penalties, at.w, at.pull[:, :-1], sizes[:, None], 1.0)
+    of_w = Condition.measure_each([("stationarity: w", formulas["stationarity: w"])] * len(sizes), *parts)
+    if not problem.intercept:
+        return [(check,) for check in of_w]
+    root = math.sqrt(problem.data.total_weight)
+    return [
+        (
+            check,
+            Condition(
+                "stationarity: b", formulas["stationarity: b"], abs(pull) / (size * root) if size else 0.0
+            ),
+        )
+        for check, pull, size in zip(of_w, at.pull[:, -1].tolist(), sizes.tolist(), strict=True)
+    ]

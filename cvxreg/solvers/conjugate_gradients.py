@@ -7,6 +7,7 @@ K, preconditioned by Nyström's approximation from some of its columns.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -27,7 +28,10 @@ Inverse = Callable[[np.ndarray], np.ndarray]
 _FEW_ROWS = 2500  # that are factored at once
 _FACTORED_ROWS = 20_000  # that are factored once iterating has proved slow
 _LANDMARK_ENTRIES = 1.2e8  # the most in Nyström's factor: 1 GB
-_AIM = 1e-2  # of tol, since the gap is the square of the error in the predictions
+_BLOCK, _SLICE = 192, 1024  # landmarks that are drawn together, and rows that are filled in together
+_STEPS = 4.0  # iterations, with nothing left of K
+_ENTRY_COST = 30  # of a kernel's entry, in the operations of a matrix product
+_AIM = 0.1  # of tol, since the gap is the square of the error in the predictions
 _ROUNDS = 6
 
 
@@ -43,29 +47,60 @@ def _factored(K: Gram, c: np.ndarray) -> Inverse:
     return lambda r: cholesky_solve(L, r)
 
 
-def _nystrom(K: Gram, c: np.ndarray, count: int) -> Inverse:
-    """The inverse of FFᵀ + diag(1/c), by Woodbury's identity, where FFᵀ matches K on `count` random rows."""
+def _landmarks(K: Gram, c: np.ndarray, most: int) -> np.ndarray:
+    """F with FᵀF near √C·K·√C, by Cholesky with random pivots, for as long as more of them save time."""
+    n, root, rng = len(c), np.sqrt(c), np.random.default_rng(0)
+    F, left, rank, steps = np.empty((most, n)), c * K.diagonal(), 0, np.inf
+    while rank + _BLOCK <= most and left.sum() > 1:
+        rows = np.unique(rng.choice(n, _BLOCK, p=left / left.sum()))
+        known = np.ascontiguousarray(F[:rank, rows].T)
+        corner = K.block(rows) * np.outer(root[rows], root[rows]) - known @ known.T
+        L, pivots, count, _ = lapack.dpstrf(
+            corner, lower=True, tol=max(1e4 * EPS * K.largest * c.max(), 1e-3)
+        )
+        if not count:
+            break
+        chosen, whiten = pivots[:count] - 1, lapack.dtrtri(np.tril(L[:count, :count]), lower=True)[0]
+        fill = partial(_extend, F[: rank + count], K, root, rows[chosen], known[chosen], whiten)
+        left = np.maximum(left - np.concatenate(over_slices(fill, n, _SLICE)), 0)
+        # The iterations grow as the root of the eigenvalues that are left.
+        rank, before, steps = rank + count, steps, _STEPS * np.sqrt(1 + left.sum() / (rank + count))
+        if (before - steps) * _ENTRY_COST * n < 4 * rank * count:
+            break
+    return F[:rank]
+
+
+def _extend(
+    F: np.ndarray,
+    K: Gram,
+    root: np.ndarray,
+    rows: np.ndarray,
+    known: np.ndarray,
+    whiten: np.ndarray,
+    part: slice,
+) -> np.ndarray:
+    """Fill in this part of F's last rows. Returns what they take off the diagonal."""
+    rank = known.shape[1]
+    new = whiten @ ((K.columns(part, rows) * root[rows]).T * root[part] - known @ F[:rank, part])
+    F[rank:, part] = new
+    return np.einsum("ij,ij->j", new, new)
+
+
+def _nystrom(K: Gram, c: np.ndarray) -> Inverse:
+    """The inverse of diag(1/c) plus an approximation of K, by Woodbury's identity."""
     n, root = len(c), np.sqrt(c)
-    landmarks = np.sort(np.random.default_rng(0).choice(n, count, replace=False))
-    L, pivots, rank, _ = lapack.dpstrf(
-        K.block(landmarks), lower=True, tol=max(1e4 * EPS * K.largest, 1e-3 / c.sum())
-    )
-    if not rank:
+    F = _landmarks(K, c, int(min(n / 2, max(_LANDMARK_ENTRIES / n, _BLOCK))))
+    if not len(F):
         return lambda r: c * r
-    landmarks, whiten = landmarks[pivots[:rank] - 1], lapack.dtrtri(np.tril(L[:rank, :rank]), lower=True)[0].T
-    F, step = np.empty((n, rank)), 1024
-
-    def fill(part: slice) -> None:
-        np.matmul(K.columns(part, landmarks) * root[part, None], whiten, out=F[part])
-
-    over_slices(fill, n, step)
-    inner = gram(F)
-    factor = cholesky(lambda jitter: inner + (1 + jitter * inner.trace()) * np.eye(rank))
+    inner = gram(F.T)
+    factor = cholesky(lambda jitter: inner + (1 + jitter * inner.trace()) * np.eye(len(F)))
 
     def inverse(r: np.ndarray) -> np.ndarray:
         r = root * r
-        weights = cholesky_solve(factor, np.sum(over_slices(lambda part: r[part] @ F[part], n, step), axis=0))
-        return root * (r - np.concatenate(over_slices(lambda part: F[part] @ weights, n, step)))
+        weights = cholesky_solve(
+            factor, np.concatenate(over_slices(lambda part: F[part] @ r, len(F), _BLOCK))
+        )
+        return root * (r - np.sum(over_slices(lambda part: weights[part] @ F[part], len(F), _BLOCK), axis=0))
 
     return inverse
 
@@ -106,33 +141,33 @@ def _iterate(
 def solve_kernel_squares(judge: Judge, problem: Problem) -> None:
     space, c, n = problem.space, problem.c, len(problem.c)
     assert isinstance(space, KernelSpace)
-    K, most = space.gram, int(min(n, _LANDMARK_ENTRIES / n))
+    K, kept = space.gram, space.factors
 
-    def preconditioner(count: int) -> Inverse:
-        if space.factors.get("landmarks", 0) < count:
-            space.factors.clear()
-            inverse = _factored(K, c) if count == n else _nystrom(K, c, count)
-            space.factors |= {
-                "landmarks": count,
-                "inverse": _balanced(inverse, n) if problem.intercept else inverse,
-            }
-        return space.factors["inverse"]
-
-    count = n if n <= _FEW_ROWS else max(min(int(8 * np.sqrt(n)), most), space.factors.get("landmarks", 0))
-    a, left = np.zeros(n), problem.data.y - problem.level
-    for attempt in range(_ROUNDS):
-        inverse, converged = preconditioner(count), True
-        if count == n:
-            a = a + inverse(left) * judge.proceed()
-        else:
-            # A factorisation costs about as much as n / 100 products.
-            steps = max(30, n // 200) if count < most or n <= _FACTORED_ROWS else 1000
-            converged = _iterate(
-                judge, problem, K if attempt else K.rough(), inverse, a := a.copy(), left, steps
+    def inverse_of(exact: bool) -> Inverse:
+        if kept.get("for") != (problem.C, exact):  # another target may have left it
+            kept.clear()
+            inverse = _factored(K, c) if exact else _nystrom(K, c)
+            kept.update(
+                {
+                    "for": (problem.C, exact),
+                    "inverse": _balanced(inverse, n) if problem.intercept else inverse,
+                }
             )
-        answer = judge.propose(Point(u=a)).answer
-        if judge.finished or answer is None:
+        return kept["inverse"]
+
+    exact = n <= _FEW_ROWS or kept.get("for") == (problem.C, True)
+    a, left, least = np.zeros(n), problem.data.y - problem.level, np.inf
+    for attempt in range(_ROUNDS):
+        if exact:
+            a, converged = a + inverse_of(True)(left) * judge.proceed(), True
+        else:  # a factorisation costs about as much as n / 100 products
+            steps, a = n // 100 if n <= _FACTORED_ROWS else 500, a.copy()
+            converged = _iterate(
+                judge, problem, K if attempt else K.rough(), inverse_of(False), a, left, steps
+            )
+        solve = judge.propose(Point(u=a))
+        if judge.finished or solve.answer is None or (converged and not solve.shortfall < least / 2):
             return
-        left = judge.residuals(answer) - a / c
-        if not converged:
-            count = n if n <= _FACTORED_ROWS else min(3 * count, most)
+        left, least = judge.residuals(solve.answer) - a / c, solve.shortfall
+        if not converged and n <= _FACTORED_ROWS:
+            exact, least = True, np.inf

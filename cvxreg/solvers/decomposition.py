@@ -60,7 +60,7 @@ class Search:
         self.tol = min(judge.settings.tol, 1e-11) if len(self.y) <= BLOCK else 0.85 * judge.settings.tol
         self.b, self.dual = 0.0, 0.0  # dual: the objective so far
         self.beyond = 0.0  # the part of it that the certificate's scale leaves out
-        self.measured = False  # a certificate has given the scale
+        self.measured = len(self.y) <= BLOCK  # a certificate has given the scale, or `tol` has room to spare
         self.violation, self.gap, self.free = math.inf, math.inf, 0
         self.effort, self.unsettled = 0.0, 0.0  # in all, and until the free rows settled
         self.damping, self.setbacks, self.stalls = math.inf, 0.0, 0
@@ -84,7 +84,7 @@ class Search:
     def rescale(self, rows: Rows) -> None:
         """Measure `beyond`, from all the rows."""
         r, sample = rows.g - self.b, self.problem.data.sample
-        reach = self.epsilon + scale.cap(self.problem, r[sample], rows.a[sample] / rows.C[sample])
+        reach = self.epsilon + scale.caps(self.problem, r[None, sample], rows.a[sample] / rows.C[sample])[0]
         beyond = np.abs(rows.a) @ np.maximum(np.abs(r) - reach, 0)
         self.beyond = min(beyond, max(self.dual - rows.a @ (self.y - rows.g) / 2, 0.0))
 

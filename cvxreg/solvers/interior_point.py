@@ -21,6 +21,7 @@ from cvxreg.numerics.linalg import cholesky, cholesky_solve, gram
 from cvxreg.proof.problem import Problem
 
 ALPHA, BETA, ROOM, SLACK = range(4)
+_FEW_ENTRIES = 2**14  # for which a plain product is faster than a symmetric one
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +142,14 @@ class LinearSystem(System):
 
 def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """The Cholesky factor of ZᵀDZ + diag(penalty)."""
-    H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray() if sparse.issparse(Z) else gram(Z * np.sqrt(d)[:, None])
+    if isinstance(Z, np.ndarray):
+        H = (Z.T * d) @ Z if Z.size < _FEW_ENTRIES else gram(Z * np.sqrt(d)[:, None])
+    else:
+        H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray()
 
     def fill(jitter: float) -> np.ndarray:
         filled = H.copy()
-        filled.flat[:: len(H) + 1] += penalty + jitter * H.diagonal()
+        filled.ravel()[:: len(H) + 1] += penalty + jitter * H.diagonal() if jitter else penalty
         return filled
 
     return cholesky(fill)
@@ -228,9 +232,10 @@ def interior_point(system: System, boxes: Boxes, width: float, proceed: Callable
         system.advance(length)
         r = system.residuals()
         infeasible *= 1 - length
-        objective = (system.norm() + (0.0 if give is None else give @ a**2)) / 2 + np.vdot(state[:, SLACK], C)
-        if (gap < 1e-13 * objective or gap < 1e-40 * first) and infeasible < 1e-6:
-            break
+        if infeasible < 1e-6 and gap < 1e-6 * first:
+            squares = system.norm() + (0.0 if give is None else give @ a**2)
+            if gap < max(1e-13 * (squares / 2 + np.vdot(state[:, SLACK], C)), 1e-40 * first):
+                break
     return state
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import eigh
 
-from cvxreg.numerics.arithmetic import EPS
+from cvxreg.numerics.arithmetic import EPS, residuals
 from cvxreg.numerics.linalg import cholesky, cholesky_solve
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Point
@@ -46,9 +46,9 @@ def by_rows(judge: Judge, problem: Problem) -> np.ndarray:
         if not (length := float(np.linalg.norm(change))) < last / 2:
             break
         u, w, last = u + step, w + change, length
-        if length < (1e-9 if lam else 1e-13) * np.linalg.norm(w):
+        if length < 1e-8 * np.linalg.norm(w):
             break
-        r = moments.exact(w, moments.level - moments.centre @ w)[1]
+        r = residuals(data.X, w, data.y, moments.level - moments.centre @ w)[0]
     return w
 
 

@@ -37,7 +37,8 @@ class Design:
         self.X, self.outlying = data.X, np.empty(0, int)
         self.n, self.one, self.unit = len(data.y), float(problem.intercept), problem.y_unit
         spread, self.shift = space.spread, problem.moments.offsets
-        if not data.is_sparse:  # a code for "missing" swamps a column's mean and its standard deviation
+        # A code for "missing" swamps a column's mean and its standard deviation.
+        if not data.is_sparse:
             sample = np.sort(self.X[data.sample[:: max(1, len(data.sample) // _FEW)]], axis=0)
             low, middle, high = sample[np.arange(1, 4) * len(sample) // 4]
             swamped = (spread > 1e3 * (high - low)) & (high > low)

@@ -9,13 +9,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cvxreg.certificate import Condition
 from cvxreg.models import SVR
 from cvxreg.proof.answer import Point
+from cvxreg.proof.conditions import OwnPoint
 from cvxreg.proof.losses import Tube
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
 
 _NARROWING = (0.98, 0.98, 0.8, 0.3, 0.0)  # an ε of 0 ends the narrowing
+
+
+class _Inner(SVR):
+    """An ε-SVR on the way. Only the last answer's conditions matter, so its own are not measured."""
+
+    def formulas(self) -> dict[str, str]:
+        return {}
+
+    def conditions(self, own: OwnPoint) -> list[Condition]:
+        return []
 
 
 @dataclass(frozen=True)
@@ -45,7 +57,7 @@ def search_width(judge: Judge, problem: Problem, solve: Callable[[Judge, Problem
     def at(epsilon: float) -> _End:
         nonlocal start, residuals
         inner = Judge(
-            replace(problem, model=SVR(epsilon=epsilon), loss=Tube(epsilon=epsilon)),
+            replace(problem, model=_Inner(), loss=Tube(epsilon=epsilon)),
             replace(judge.settings, tol=fine),
             judge.solver,
             judge.form,

@@ -13,7 +13,7 @@ _MODULES = {
     "data.reading": "read_table",
     "certificate": "Certificate",
     "derivations": (
-        "check_kkt verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
+        "check_kkt derive verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
         "verify_update"
     ),
     "descent": "gradient_descent",
@@ -34,6 +34,7 @@ __all__ = [
     "TooLargeError",
     "check_kkt",
     "compare",
+    "derive",
     "gradient_descent",
     "read_table",
     "ridge_path",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from cvxreg.data.reading import read_table
     from cvxreg.derivations import (
         check_kkt,
+        derive,
         verify,
         verify_chain,
         verify_derivative,

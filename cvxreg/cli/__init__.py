@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from cvxreg import __version__
-from cvxreg.cli import commands
+from cvxreg.cli import algebra, commands
 from cvxreg.cli.flags import with_flags
 from cvxreg.cli.terminal import guarded
 
@@ -40,7 +40,14 @@ def application(command: str = "") -> typer.Typer:
         Exit status: 0 every check passed, 1 one failed or was inconclusive, 2 bad input.
         """
 
-    for function in (commands.demo, commands.fit, commands.compare, commands.verify, commands.run):
+    for function in (
+        commands.demo,
+        commands.fit,
+        commands.compare,
+        algebra.derive,
+        algebra.verify,
+        commands.run,
+    ):
         app.command()(guarded(with_flags(function, generate=function.__name__ == command)))
     return app
 

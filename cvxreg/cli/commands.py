@@ -200,36 +200,6 @@ def compare(
     return int(not result.ok)
 
 
-def verify(
-    file: Annotated[
-        Path, Argument(help="A Python file with primal and dual, or with steps to check. It is run.")
-    ],
-    out: Reports = None,
-    export: Annotated[
-        Path | None, Option(help="A .py file for the counterexample, as a runnable test.")
-    ] = None,
-    seed: Annotated[int, Option(help="The seed of the generated instances.", min=0)] = 0,
-    as_json: Json = False,
-) -> int:
-    """Check a hand-made derivation, and say what is wrong with it."""
-    import sys
-    from contextlib import redirect_stdout
-
-    from cvxreg.derivations import verify_file
-
-    _check_reports(out, file)
-    if export is not None:
-        check_destination(export, [file], [".py"])
-    with progress(), redirect_stdout(sys.stderr if as_json else sys.stdout):  # the user's file may print
-        result = verify_file(file, seed=seed)
-    if out:
-        _save(result.document(), out)
-    if export is not None and result.verdict == "refuted":
-        say(f"Wrote {result.save_test(export)}")
-    show(result, as_json)
-    return int(result.verdict != "holds")
-
-
 def run(
     study: Annotated[Path, Argument(help="A study file, in TOML.")],
     out: Annotated[

@@ -1,5 +1,6 @@
 """Checking anyone's derivation, and saying what is wrong with it."""
 
+from cvxreg.derivations.deriving import Derived, derive
 from cvxreg.derivations.duals.duality import verify
 from cvxreg.derivations.files import verify_file
 from cvxreg.derivations.kkt.conditions import KKTCertificate, check_kkt
@@ -11,11 +12,13 @@ from cvxreg.derivations.steps.equivalence import verify_equivalence
 
 __all__ = [
     "Counterexample",
+    "Derived",
     "FileOutcome",
     "Finding",
     "KKTCertificate",
     "Outcome",
     "check_kkt",
+    "derive",
     "verify",
     "verify_chain",
     "verify_derivative",

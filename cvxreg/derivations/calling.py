@@ -97,7 +97,8 @@ def call_with_locals(function: Function, values: Mapping[str, Any]) -> tuple[Any
     frames: list[FrameType] = []
 
     def catch_frame(frame: FrameType, event: str, argument: Any) -> None:
-        if event == "call" and is_users(frame.f_code.co_filename):
+        ours = frame.f_globals.get("__package__") == "cvxreg.symbolic"  # a dataclass's methods have no file
+        if event == "call" and not ours and is_users(frame.f_code.co_filename):
             frames.append(frame)
 
     # Whichever hook is free: debuggers take one, and profilers the other.

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.instances import Instance
-from cvxreg.derivations.symbols import terms
-from cvxreg.derivations.symbols.notation import plain
-from cvxreg.derivations.symbols.terms import Term
+from cvxreg.symbolic import terms
+from cvxreg.symbolic.notation import plain
+from cvxreg.symbolic.terms import Term
 
 
 @dataclass(frozen=True)
@@ -28,19 +28,22 @@ class Factor:
         return float(self.ratio) * (_quantities(instance)[self.name] ** self.power if self.power else 1)
 
     def times(self, term: Term) -> Term:
-        symbols = [Term("symbol", text=self.name)] * abs(self.power)
-        above, below = (symbols, []) if self.power > 0 else ([], symbols)
-        return terms.product([terms.number(self.ratio), *above, term], below)
+        scale = terms.power(terms.symbol(self.name), self.power) if self.power else terms.ONE
+        return terms.mul(terms.number(Fraction(str(self.ratio))), scale, term)
 
     @property
     def convention(self) -> str:
-        """The well-known difference of conventions that this factor amounts to, if any."""
-        if self.name == "n":
-            return "the 1/n convention: a mean over the rows in one place and a sum in the other"
-        return "the ½ convention" if not self.power and self.ratio in (2, 0.5) else ""
+        return convention(self.times(terms.ONE))
 
     def __str__(self) -> str:
         return plain(self.times(terms.ONE))
+
+
+def convention(factor: Term) -> str:
+    """The well-known difference of conventions that a factor amounts to, if any."""
+    if any(part.op in ("size", "symbol") and part.data == "n" for part in factor.walk()):
+        return "the 1/n convention: a mean over the rows in one place and a sum in the other"
+    return "the ½ convention" if factor in (terms.TWO, terms.HALF) else ""
 
 
 UNIT, OPPOSITE, HALF, DOUBLE = (Factor(Fraction(ratio)) for ratio in ("1", "-1", "1/2", "2"))

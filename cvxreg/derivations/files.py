@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import linecache
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from inspect import signature
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from cvxreg.derivations.calling import Function, UserCodeError
@@ -32,6 +35,9 @@ _CHECKS: dict[str, tuple[Function, tuple[str, ...], str]] = {
     "kernel": (verify_kernel, ("kernel",), "kernel"),
 }
 _INHERITED = ("shapes", "parameters", "instances", "wrt", "primal", "function")
+_LIKE_A_CLAIM = re.compile(
+    r"(?:^|_)(?:primal|dual|relations?|equivalent|derivative|update|chain|kernel)(?:$|[_\d])"
+)
 
 
 def verify_file(
@@ -43,7 +49,7 @@ def verify_file(
     title, and `instances` overrides the file's.
     """
     path = Path(path).expanduser()
-    names = _loaded(path)
+    names = loaded(path)
     checks = _checks(names, "", path)
     steps = names["steps"] if _asks(names.get("steps")) else {}
     if not isinstance(steps, Mapping) or not all(isinstance(step, Mapping) for step in steps.values()):
@@ -53,6 +59,7 @@ def verify_file(
         if not (found := _checks({**inherited, **step}, str(title), path)):
             raise InputError(f"{path}: the step {title!r} has none of: {_askable()}.")
         checks |= found
+    _refuse_unused(names, [inputs for _, inputs in checks.values()], path)
     if not checks:
         raise InputError(
             f"{path} has nothing to verify. Define primal and dual, or one of: {_askable()}, steps."
@@ -60,7 +67,7 @@ def verify_file(
     if only is not None and only not in checks:
         raise unknown("check", only, checks)
     if len(checks) > 1:
-        _share_out_parameters([inputs for _, inputs in checks.values()])
+        _share_out([inputs for _, inputs in checks.values()])
     outcomes = {}
     for title, (check, inputs) in checks.items():
         if only in (None, title):
@@ -69,6 +76,35 @@ def verify_file(
             )
             outcomes[title] = replace(outcome, recipe=Recipe("verify_file", file=path, title=title))
     return FileOutcome(path, (names.get("__doc__") or "").strip(), outcomes)
+
+
+def _refuse_unused(names: Mapping[str, Any], checks: list[dict[str, Any]], path: Path) -> None:
+    """A file must not pass while something in it that looks like a claim goes unchecked."""
+    used = [value for inputs in checks for value in inputs.values()]
+    tree = ast.parse(path.read_bytes())
+    mentioned = {
+        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+    unused = [
+        name
+        for name, value in names.items()
+        if _LIKE_A_CLAIM.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
+        and (name == "primal" or (name not in mentioned and _is_defined_in(value, path)))
+        and not any(value is one for one in used)
+    ]
+    if unused:
+        raise InputError(
+            f"{path} defines {' and '.join(unused)}, which no check uses. A primal is checked against a "
+            f"function named dual. The names that ask for a check are: {_askable()}."
+        )
+
+
+def _is_defined_in(value: Any, path: Path) -> bool:
+    if isinstance(value, Mapping | list):
+        return any(
+            _is_defined_in(entry, path) for entry in (value.values() if isinstance(value, Mapping) else value)
+        )
+    return isinstance(value, FunctionType) and value.__code__.co_filename == str(path)
 
 
 def _asks(value: Any) -> bool:
@@ -93,8 +129,8 @@ def _checks(names: Mapping[str, Any], title: str, path: Path) -> dict[str, tuple
     return {f"{title}: {kind}" if title else kind: check for kind, check in found.items()}
 
 
-def _share_out_parameters(checks: list[dict[str, Any]]) -> None:
-    """Leave each check the ranges of its own arguments. One that no check takes stays, to be reported."""
+def _share_out(checks: list[dict[str, Any]]) -> None:
+    """Leave each check what is declared of its own arguments. What no check takes stays, to be reported."""
 
     def taken(value: Any) -> set[str]:
         if isinstance(value, Mapping | list | tuple):
@@ -106,16 +142,14 @@ def _share_out_parameters(checks: list[dict[str, Any]]) -> None:
         return {*signature(value).parameters} if callable(value) else set()
 
     for inputs in checks:
-        if isinstance(ranges := inputs.get("parameters"), Mapping) and not isinstance(
-            inputs.get("primal"), str
-        ):
-            elsewhere = taken(checks) - taken(inputs)
-            inputs["parameters"] = {
-                name: allowed for name, allowed in ranges.items() if name not in elsewhere
-            }
+        elsewhere = taken(checks) - taken(inputs)
+        # A model's name hides its parameters from us, so a set may be meant for one of those.
+        for kind in ("shapes",) if isinstance(inputs.get("primal"), str) else ("shapes", "parameters"):
+            if isinstance(declared := inputs.get(kind), Mapping):
+                inputs[kind] = {name: value for name, value in declared.items() if name not in elsewhere}
 
 
-def _loaded(path: Path) -> dict[str, Any]:
+def loaded(path: Path) -> dict[str, Any]:
     try:
         source = path.read_bytes()
     except OSError as error:
@@ -131,3 +165,16 @@ def _loaded(path: Path) -> dict[str, Any]:
     finally:
         sys.path.remove(folder)
     return names
+
+
+def primal_in(path: Path) -> dict[str, Any]:
+    """A file's primal, with what it declares of the arguments."""
+    names = loaded(path.expanduser())
+    if "primal" not in names:
+        raise InputError(f"{path} defines no primal: a function of that name, or the name of a model.")
+    inputs: dict[str, Any] = {
+        name: names[name] for name in ("primal", "parameters", "shapes", "instances") if name in names
+    }
+    others = {name: value for name, value in names.items() if _is_defined_in(value, path)}
+    _share_out([inputs, others | {"primal": ""}])
+    return inputs

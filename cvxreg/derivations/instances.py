@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from cvxreg.derivations.calling import Arguments, Function, call, defaulted, required, signature
+from cvxreg.derivations.declarations import ANY, POSITIVE, SYMMETRIC, check_set, checked_shape, contains
 from cvxreg.errors import InputError, unknown
+from cvxreg.symbolic.shapes import Shape, parsed
 
 Instances = Callable[[np.random.Generator], Mapping[str, Any]] | Sequence[Mapping[str, Any]] | None
 
-DATA = ("X", "y", "K")
+DATA: dict[str, Shape] = {"X": ("n", "p"), "y": ("n",), "K": ("n", "n")}
 KERNELS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "linear": lambda X: X @ X.T,
     "RBF": lambda X: np.exp(-cdist(X, X, "sqeuclidean") / (2 * X.shape[1])),
@@ -32,7 +33,13 @@ _FAMILIES = (
     ("an outlier", (7, 13), (2, 5)),
     ("nearly exact fit", (7, 11), (1, 3)),
     ("few rows", (3, 5), (1, 3)),
+    ("many rows", (30, 61), (2, 6)),
+    ("many features", (14, 25), (12, 31)),
 )
+INSTANCES = 28
+_FIRST_EXTREME = 12  # the instance from which parameters are far from 1
+# The ranges of |log| of a parameter: from 1.6 to 20 or its inverse, and from 20 to 665.
+_MODERATE, _EXTREME = (0.5, 3.0), (3.0, 6.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,7 @@ class Instance:
     family: str
     kernel: str | None = None  # set when K is to be computed from X
     aliases: Mapping[str, str] = field(default_factory=dict)  # second names of some values
+    extreme: bool = False  # its parameters are so far from 1 that solvers lose digits
 
     @property
     def arguments(self) -> Arguments:
@@ -60,27 +68,45 @@ class Source:
     """Where the arguments of some functions come from."""
 
     names: tuple[str, ...]
-    parameters: Mapping[str, Any] = field(default_factory=dict)  # an open range, or a set of choices
-    shapes: Mapping[str, Any] = field(default_factory=dict)  # arrays of either sign
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # the set that each lies in
+    shapes: Mapping[str, Any] = field(default_factory=dict)  # of either sign, unless `parameters` has them
     instances: Instances = None
-    kernels: tuple[str, ...] = ("linear",)
     aliases: Mapping[str, str] = field(default_factory=dict)
+    least: Mapping[str, int] = field(default_factory=dict)  # of each size that is sliced
+    most: int | None = None  # of any size
 
     def __post_init__(self) -> None:
         for name, allowed in self.parameters.items():
             if name not in self.names:
                 raise unknown("parameter", name, self.names)
-            pair = isinstance(allowed, tuple | list) and len(allowed) == 2
-            ordered = pair and all(isinstance(end, Real) for end in allowed) and allowed[0] < allowed[1]
-            if not (ordered or (isinstance(allowed, set | range) and allowed)):
-                raise InputError(
-                    f"parameters[{name!r}] must be an open range such as (0, 1), or a set of choices such "
-                    f"as {{2, 3}}; got {allowed!r}."
-                )
+            check_set(name, allowed)
+        for name, shape in self.shapes.items():
+            checked_shape(name, shape)
+
+    def shape(self, name: str) -> Shape:
+        return checked_shape(name, self.shapes[name]) if name in self.shapes else DATA.get(name, ())
+
+    def allowed(self, name: str) -> Any:
+        if name in self.parameters:
+            return self.parameters[name]
+        if name == "K" and self.shape(name) == DATA["K"]:
+            return "linear" if "X" in self.names else "psd"
+        return ANY if name in DATA or name in self.shapes else POSITIVE
+
+    def declaring(self, parameters: Mapping[str, Any], shapes: Mapping[str, Any] | None = None) -> Source:
+        return replace(
+            self,
+            names=tuple(dict.fromkeys([*self.names, *parameters])),
+            parameters={**self.parameters, **parameters},
+            shapes={**self.shapes, **(shapes or {})},
+        )
 
     @property
     def scalars(self) -> list[str]:
-        return [name for name in self.names if name not in DATA and name not in self.shapes]
+        numbers = [name for name in self.names if not self.shape(name)]
+        return [
+            name for name in numbers if self.allowed(name) != ANY and not isinstance(self.allowed(name), str)
+        ]
 
     def draw(self, seed: int, count: int) -> Iterator[Instance]:
         if isinstance(self.instances, Sequence):
@@ -95,23 +121,51 @@ class Source:
                 )
             else:
                 values = _checked(call(self.instances, {}, rng))
-                ranged = [name for name in self.parameters if name not in values]
-                yield Instance({**self._scalars(rng, index, ranged), **values}, "yours")
+                ranged = [name for name in self.scalars if name in self.parameters and name not in values]
+                scalars = self._scalars(rng, index, ranged)
+                yield Instance({**scalars, **values}, "yours", extreme=bool(ranged) and _is_extreme(index))
 
     def generate(self, rng: np.random.Generator, index: int, family: str, n: int, p: int) -> Instance:
-        values = _data(rng, family, n, p) if {*DATA} & {*self.names} else {}
-        if "y" not in self.names:
+        sizes = self._sizes(rng, n, p)
+        usual = [name for name in DATA if name in self.names and self.shape(name) == DATA[name]]
+        values = _data(rng, family, sizes["n"], sizes["p"]) if usual else {}
+        if "y" not in usual:
             values.pop("y", None)
-        for name, shape in self.shapes.items():
-            if name in self.names:
-                drawn = rng.normal(0.5, 2.0, _shape(name, shape, n, p))
-                values[name] = drawn if drawn.ndim else float(drawn)
-        kernel = self.kernels[index % len(self.kernels)] if "K" in self.names else None
-        return Instance({**values, **self._scalars(rng, index, self.scalars)}, family, kernel, self.aliases)
+        kernels = {"linear": ["linear"], "psd": list(KERNELS)}.get(str(self.allowed("K")), [])
+        # Families and kernels must not fall into step.
+        kernel = (
+            kernels[(index + index // len(_FAMILIES)) % len(kernels)] if kernels and "K" in usual else None
+        )
+        for name in self.names:
+            if name in self.scalars or (name == "K" and kernel):
+                continue
+            shape = tuple(sizes.get(size, 0) + by for size, by in map(parsed, self.shape(name)))
+            drawn = values[name] if name in usual and name in values else rng.normal(0.5, 2.0, shape)
+            # Positive data make many problems feasible and bounded that others do not.
+            drawn = abs(drawn) if name not in usual and drawn.ndim and index % 3 == 2 else drawn
+            drawn = _moved_into(rng, name, drawn, self.allowed(name))
+            values[name] = drawn if drawn.ndim else float(drawn)
+        values |= self._scalars(rng, index, self.scalars)
+        return Instance(values, family, kernel, self.aliases, bool(self.scalars) and _is_extreme(index))
 
-    def allows(self, name: str, value: float) -> bool:
-        allowed = self.parameters.get(name, (-math.inf if name in self.shapes else 0, math.inf))
-        return value in allowed if isinstance(allowed, set | range) else allowed[0] < value < allowed[1]
+    def _sizes(self, rng: np.random.Generator, n: int, p: int) -> dict[str, int]:
+        n, p = (min(size, self.most or size) for size in (n, p))
+        sizes = {"n": n, "p": p}
+        axes = [parsed(axis) for name in self.names for axis in self.shape(name)]
+        for size, by in [*axes, *((size, 1 - least) for size, least in self.least.items())]:
+            if size:
+                sizes[size] = max(sizes.get(size) or int(rng.choice([n, p, p + 1])), 1 - by)
+        for name in self.names:
+            if self.allowed(name) in ("full-rank", "full-row-rank") and len(self.shape(name)) == 2:
+                (long, _), (short, by) = map(
+                    parsed, self.shape(name)[:: 1 if self.allowed(name) == "full-rank" else -1]
+                )
+                if long and long != short:  # with rows to spare, since some are duplicates
+                    sizes[long] = max(sizes[long], sizes.get(short, 0) + by + 3)
+        return sizes
+
+    def allows(self, name: str, value: Any) -> bool:
+        return contains(self.allowed(name), value)
 
     def _scalars(self, rng: np.random.Generator, index: int, names: Sequence[str]) -> Arguments:
         values: Arguments = {}
@@ -119,7 +173,7 @@ class Source:
             # The bits of the index run through every pattern of large and small.
             large = bool((index >> position) & 1) if position < 3 else bool(rng.integers(2))
             for _ in range(20):
-                value = _scalar(rng, self.parameters.get(name, (0, math.inf)), large)
+                value = _scalar(rng, self.allowed(name), large, _is_extreme(index))
                 if not any(math.isclose(value, other, rel_tol=0.3) for other in values.values()):
                     break
             values[name] = value
@@ -138,7 +192,32 @@ def arguments_of(*functions: Function, also: Collection[str] = ()) -> tuple[str,
     return tuple(name for name in names if name in needed or shared(name))
 
 
-def _scalar(rng: np.random.Generator, allowed: Any, large: bool) -> float:
+def _is_extreme(index: int) -> bool:
+    return index % INSTANCES >= _FIRST_EXTREME
+
+
+def _moved_into(rng: np.random.Generator, name: str, drawn: np.ndarray, allowed: Any) -> np.ndarray:
+    """An array like the one drawn, in the set that was declared."""
+    if isinstance(allowed, str):
+        if drawn.ndim != 2 or (allowed in SYMMETRIC and drawn.shape != drawn.T.shape):
+            raise InputError(
+                f"{name} is declared {allowed!r}, but it does not have the shape for that. See shapes."
+            )
+        if allowed in ("psd", "pd"):
+            return drawn @ drawn.T / len(drawn) + rng.uniform(0.2, 1) * np.eye(len(drawn))
+        return (drawn + drawn.T) / 2 if allowed == "symmetric" else drawn
+    if isinstance(allowed, set | range):  # by rank, so that labels follow the features and all occur
+        ranks = drawn.ravel().argsort().argsort().reshape(drawn.shape)
+        cuts = np.linspace(0, 1, len(allowed) + 1)[1:-1] + rng.uniform(-0.3, 0.3) / len(allowed)
+        return np.array(sorted(allowed), dtype=float)[np.searchsorted(cuts, (ranks + 0.5) / drawn.size)]
+    if tuple(allowed) == ANY:
+        return drawn
+    return np.reshape(
+        [_scalar(rng, allowed, bool(large)) for large in rng.integers(2, size=drawn.size)], drawn.shape
+    )
+
+
+def _scalar(rng: np.random.Generator, allowed: Any, large: bool, extreme: bool = False) -> float:
     if isinstance(allowed, set | range):
         return sorted(allowed)[rng.integers(len(allowed))]
     low, high = allowed
@@ -147,7 +226,7 @@ def _scalar(rng: np.random.Generator, allowed: Any, large: bool) -> float:
         # A range of several decades is searched by decade.
         value = low * (high / low) ** share if 0 < 100 * low < high else low + share * (high - low)
     else:
-        size = math.exp(rng.uniform(0.5, 3.0) * (1 if large else -1))
+        size = math.exp(rng.uniform(*(_EXTREME if extreme else _MODERATE)) * (1 if large else -1))
         value = low + size if math.isfinite(low) else high - size
         if not math.isfinite(value):
             value = size * rng.choice([-1, 1])
@@ -163,23 +242,9 @@ def _data(rng: np.random.Generator, family: str, n: int, p: int) -> Arguments:
     y = X @ rng.normal(0, 2, p) + rng.choice([-1, 1]) * rng.uniform(3, 9) + noise
     if family == "an outlier":
         y[0] += rng.choice([-25, 25])
-    if family == "duplicate rows":
+    if family == "duplicate rows" and n > 3:
         X[1], y[1], X[3] = X[0], y[0], X[2]  # one pair agrees on y, and one does not
     return {"X": X, "y": y}
-
-
-def _shape(name: str, shape: Any, n: int, p: int) -> tuple[int, ...]:
-    sizes = {"n": n, "p": p, "p+1": p + 1}
-    axes: list[Any] = [
-        sizes.get(str(axis).replace(" ", ""), axis)
-        for axis in (shape if isinstance(shape, tuple) else [shape])
-    ]
-    if not all(isinstance(axis, int | np.integer) and axis > 0 for axis in axes):
-        raise InputError(
-            f"shapes[{name!r}] must be 'n', 'p', 'p+1', a length, a tuple of these, or () for a scalar; "
-            f"got {shape!r}."
-        )
-    return tuple(axes)
 
 
 def _checked(values: Any) -> Arguments:

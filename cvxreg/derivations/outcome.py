@@ -6,7 +6,7 @@ import math
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -16,13 +16,17 @@ import numpy as np
 from cvxreg.derivations.calling import Arguments
 from cvxreg.derivations.exporting import Recipe
 from cvxreg.derivations.instances import Source
-from cvxreg.derivations.symbols.reading import Formulas
-from cvxreg.derivations.trials import Trial
+from cvxreg.derivations.trials import ENOUGH_JUDGED, Trial
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath, check_destination, write_atomically
 from cvxreg.saving import Reportable
+from cvxreg.symbolic.programs import Program
+from cvxreg.symbolic.terms import Term
+from cvxreg.symbolic.textbook import Working
+from cvxreg.symbolic.typesetting import plain_program
 
 Verdict = Literal["holds", "refuted", "inconclusive"]
+DUAL = "The dual"  # the subject of a check of one
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,17 @@ class Outcome(_Result):
     counterexample: Counterexample | None = None
     sides: tuple[str, str] = ("expected", "found")
     listing: str = ""  # the user's own lines
-    formulas: Callable[[], dict[str, Formulas]] = dict
+    # What was checked, by title: in symbols, or as source where it has no formula.
+    formulas: Callable[[], Mapping[str, Program | Term | str]] = dict
     recipe: Recipe | None = None
+    proven: bool = False  # of a dual alone: relations are only checked
+    names: Mapping[str, str] = field(default_factory=dict)  # what each argument was taken to be
+    corrected: Program | None = None  # the right dual, in the user's variables
+    working: Working | None = None  # how our own dual follows from the primal
+
+    @property
+    def heading(self) -> str:
+        return "Proven" if self.ok and self.proven else self.verdict.capitalize()
 
     @property
     def instances(self) -> int:
@@ -126,7 +139,10 @@ class Outcome(_Result):
         return {
             "subject": self.subject,
             "verdict": self.verdict,
+            "proven": self.proven,
             "summary": self.summary,
+            "names": dict(self.names),
+            "corrected": self.corrected and plain_program(self.corrected),
             "instances": self.instances,
             "findings": [vars(finding) for finding in self.findings],
             "notes": list(self.notes),
@@ -140,12 +156,15 @@ class Outcome(_Result):
         }
 
     def __repr__(self) -> str:
-        parts = [_filled(f"{self.verdict.capitalize()}: {self.summary}")]
+        parts = [_filled(f"{self.heading}: {self.summary}")]
         parts += [textwrap.indent(self.listing, "  ")] if self.listing and not self.ok else []
         parts += [_filled(finding.text, "- ") for finding in self.findings]
+        if self.corrected:
+            parts.append("The corrected dual:\n" + textwrap.indent(plain_program(self.corrected), "  "))
         if self.counterexample:
             parts.append("Counterexample:\n" + textwrap.indent(str(self.counterexample), "  "))
-        return "\n".join([*parts, *(_filled(f"Note: {note}") for note in self.notes)])
+        parts += [_filled(f"Note: {note}") for note in self.notes]
+        return "\n".join([*parts, *([_filled(taken_to_be(self.names))] if self.names else [])])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -167,6 +186,12 @@ class FileOutcome(_Result):
         return self.worst.verdict
 
     @property
+    def proven(self) -> bool:
+        """Whether the file has a dual, and each that it has is proven."""
+        duals = [outcome for outcome in self.outcomes.values() if outcome.subject == DUAL]
+        return bool(duals) and all(outcome.proven for outcome in duals)
+
+    @property
     def counterexample(self) -> Counterexample | None:
         return self.worst.counterexample
 
@@ -178,7 +203,7 @@ class FileOutcome(_Result):
 
     def to_dict(self) -> dict[str, Any]:
         checks = [{"title": title, **outcome.to_dict()} for title, outcome in self.outcomes.items()]
-        return {"file": str(self.path), "verdict": self.verdict, "checks": checks}
+        return {"file": str(self.path), "verdict": self.verdict, "proven": self.proven, "checks": checks}
 
     def __repr__(self) -> str:
         if len(self.outcomes) == 1:
@@ -203,7 +228,7 @@ def unrefuted(subject: str, claim: str, trials: Sequence[Trial]) -> Outcome:
             f"{worst.remark or 'that is too little to call a mistake'}. Look for a rounded "
             "constant, a jitter added to a matrix, or badly scaled data."
         )
-    elif 3 * len(agreed) < max(len(trials), 1):
+    elif len(agreed) < min(max(len(trials), 1) / 3, ENOUGH_JUDGED):
         summary = f"only {len(agreed)} of {len(trials)} instances could be judged, which is too few."
     elif 4 * sum(trial.telling for trial in agreed) < len(agreed):
         summary = (
@@ -214,6 +239,13 @@ def unrefuted(subject: str, claim: str, trials: Sequence[Trial]) -> Outcome:
         summary = f"on {len(agreed)} instance{'s' * (len(agreed) > 1)}, {claim}. This is evidence, not proof."
         return replace(outcome, verdict="holds", summary=summary)
     return replace(outcome, summary=summary)
+
+
+def taken_to_be(names: Mapping[str, str]) -> str:
+    alike: dict[str, list[str]] = {}
+    for name, meaning in names.items():
+        alike.setdefault(meaning, []).append(name)
+    return "Names: " + "; ".join(f"{', '.join(group)}: {meaning}" for meaning, group in alike.items()) + "."
 
 
 def shown(value: Any) -> str:

@@ -75,7 +75,8 @@ def _tiny(original: Instance, source: Source) -> Iterator[Instance]:
             values = {}
             for name, value in drawn.values.items():
                 if isinstance(value, np.ndarray):
-                    values[name] = rng.integers(-1, 5, value.shape).astype(float)
+                    small = rng.integers(-1, 5, value.shape).astype(float)
+                    values[name] = small if source.allows(name, small) else value
                 elif isinstance(value, float):
                     allowed = [choice for choice in _ROUND[:4] if source.allows(name, choice)]
                     values[name] = float(rng.choice(allowed or [value]))
@@ -140,8 +141,12 @@ def _plainer(values: np.ndarray, index: tuple[int, ...]) -> Iterator[np.ndarray]
 def _legal(instance: Instance, original: Instance, source: Source) -> bool:
     """Whether the claim was made about such an instance. Of the user's own we know only what we can see."""
     if source.instances is None:
-        return all(source.allows(name, value) for name, value in instance.scalars.items())
-    ranged = all(source.allows(name, instance.values[name]) for name in source.parameters)
+        return all(
+            source.allows(name, value) for name, value in instance.values.items() if name in source.names
+        )
+    ranged = all(
+        source.allows(name, instance.values[name]) for name in source.parameters if name in instance.values
+    )
     return ranged and all(
         _traits(instance.values[name]) >= _traits(value) for name, value in original.values.items()
     )

@@ -9,7 +9,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
+from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression, multiply
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.quad_form import QuadForm
@@ -39,21 +39,19 @@ class Statement:
                 f"constraints; it returned {type(objective).__name__}."
             )
         local_names = {id(value): name for name, value in scope.items()}
-        constraints: dict[str, cp.Constraint] = {}
-        for name, constraint in _flattened(listed):
+        constraints = named_constraints(listed, scope)
+        for name, constraint in constraints.items():
             if not isinstance(constraint, cp.Constraint):
                 raise InputError(
                     f"{source} gave a {type(constraint).__name__} as its constraint "
-                    f"{name or len(constraints) + 1}. A constraint must involve a CVXPY variable."
+                    f"{name.removeprefix('#')}. A constraint must involve a CVXPY variable."
                 )
-            name = name or getattr(constraint, "label", None) or local_names.get(id(constraint))
-            constraints[_unused(name or f"#{len(constraints) + 1}", constraints)] = constraint
         variables: dict[str, cp.Variable] = {}
         for variable in cp.Problem(objective, list(constraints.values())).variables():
             name = variable.name()
             if name == f"var{variable.id}":
                 name = local_names.get(id(variable), f"var{len(variables) + 1}")
-            variables[_unused(name, variables)] = variable
+            variables[unused(name, variables)] = variable
         return cls(
             1 if isinstance(objective, cp.Minimize) else -1, objective.expr, constraints, variables, scope
         )
@@ -135,6 +133,12 @@ class _IndefiniteError(Exception):
 
 def factored(node: Any) -> cp.Expression | None:
     """xᵀPx as ±‖Lᵀx‖². CVXPY refuses valid kernels for their rounding, and `psd_wrap` checks nothing."""
+    if (
+        type(node) is MulExpression
+        and not node.ndim
+        and all(x.variables() and x.is_affine() for x in node.args)
+    ):
+        return _product_of_affine(node)
     if not isinstance(node, QuadForm) or node.is_constant() or not node.args[1].is_constant():
         return None
     x, P = node.args[0], dense(node.args[1].value)
@@ -148,6 +152,33 @@ def factored(node: Any) -> cp.Expression | None:
     return sign * cp.sum_squares(factor.conj().T @ cp.vec(x, order="F"))
 
 
+def _product_of_affine(node: MulExpression) -> cp.Expression:
+    """`a.T @ K @ a` and its like, which CVXPY does not take for a quadratic form."""
+    variables = node.variables()
+    zeros = {x.id: cp.Variable(x.shape, value=np.zeros(x.shape)) for x in variables}
+
+    def affine(side: cp.Expression) -> tuple[np.ndarray, np.ndarray]:
+        at_zero = substituted(cp.vec(side, order="F"), zeros)
+        slopes = {x.id: dense(slope) for x, slope in at_zero.grad.items()}
+        rows = [slopes.get(x.id, np.zeros((x.size, side.size))).reshape(x.size, -1) for x in zeros.values()]
+        return np.vstack(rows), dense(at_zero.value)
+
+    (A, a), (B, b) = map(affine, node.args)
+    z = cp.hstack([cp.vec(x, order="F") for x in variables])
+    return factored(QuadForm(z, cp.Constant((A @ B.T + B @ A.T) / 2))) + (A @ b + B @ a) @ z + a @ b
+
+
+def named_constraints(listed: Any, scope: Arguments) -> dict[str, Any]:
+    """Each under its key, its label or its local name, and otherwise its position."""
+    local_names = {id(value): name for name, value in scope.items()}
+    constraints: dict[str, Any] = {}
+    for key, constraint in _flattened(listed):
+        label = getattr(constraint, "label", None) if isinstance(constraint, cp.Constraint) else None
+        name = key or label or local_names.get(id(constraint)) or f"#{len(constraints) + 1}"
+        constraints[unused(name, constraints)] = constraint
+    return constraints
+
+
 def _flattened(listed: Any, name: str | None = None) -> Iterator[tuple[str | None, Any]]:
     if isinstance(listed, Mapping):
         for key, entry in listed.items():
@@ -159,6 +190,6 @@ def _flattened(listed: Any, name: str | None = None) -> Iterator[tuple[str | Non
         yield name, listed
 
 
-def _unused(name: str, taken: Mapping[str, Any]) -> str:
+def unused(name: str, taken: Mapping[str, Any]) -> str:
     candidates = (name if count == 1 else f"{name}_{count}" for count in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from cvxreg.derivations.calling import UserCodeError
-from cvxreg.derivations.instances import Instance, Source
+from cvxreg.derivations.instances import INSTANCES, Instance, Source
 from cvxreg.derivations.solving import solvers
 from cvxreg.progress import announce
 
-INSTANCES = 28
+ENOUGH_JUDGED = 9  # while fewer instances have given an answer, more are drawn
+_MOST_DRAWN = 3 * INSTANCES
 _ENOUGH = 3  # failures: one to find a cause on, and two to confirm it
 
 # "suspect" is a discrepancy too small, or too poorly confirmed, to refute with.
@@ -41,13 +42,20 @@ def graded(error: float, agrees: float, fails: float) -> Status:
     return "agrees" if error <= agrees else "fails" if error >= fails else "suspect"
 
 
-def search(judge: Judge, source: Source, seed: int) -> list[Trial]:
+def search(
+    judge: Judge, source: Source, seed: int, failures: int = _ENOUGH, count: int = INSTANCES
+) -> list[Trial]:
     trials: list[Trial] = []
     singular: list[UserCodeError] = []
-    for instance in source.draw(seed, INSTANCES):
+    for instance in source.draw(seed, _MOST_DRAWN):
         announce(f"Trying instance {len(trials) + 1}")
         try:
-            trials.append(judge(instance))
+            trial = judge(instance)
+            if trial.status == "suspect" and instance.extreme:
+                trial = replace(
+                    trial, status="skipped", remark="at extreme parameters too few digits are right"
+                )
+            trials.append(trial)
         except UserCodeError as error:
             if not error.singular:
                 raise
@@ -55,7 +63,11 @@ def search(judge: Judge, source: Source, seed: int) -> list[Trial]:
             trials.append(
                 Trial(instance, "skipped", remark="your code raised " + " ".join(str(error).split()))
             )
-        if sum(trial.status == "fails" for trial in trials) == _ENOUGH:
+        judged = sum(trial.status != "skipped" for trial in trials)
+        enough = len(trials) >= count and judged >= min(ENOUGH_JUDGED, count)
+        if sum(trial.status == "fails" for trial in trials) == failures:
+            break
+        if enough and not isinstance(source.instances, Sequence):
             break
     if singular and len(singular) == len(trials):
         raise singular[0]

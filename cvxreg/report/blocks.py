@@ -74,6 +74,7 @@ class Maths:
     """Trusted Typst maths, without the dollar signs. A backslash breaks the line and & aligns."""
 
     source: str
+    latex: str = ""  # the same, for a report that has a LaTeX form
 
 
 @dataclass(frozen=True)

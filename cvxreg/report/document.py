@@ -27,7 +27,7 @@ from cvxreg.report.blocks import (
     Verdict,
 )
 from cvxreg.report.exports import to_csv, to_json
-from cvxreg.report.latex import to_latex
+from cvxreg.report.latex import to_article, to_latex
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -60,6 +60,7 @@ class Data:
     csv: pd.DataFrame | None = None
     json: Mapping[str, Any] | None = None
     tex: pd.DataFrame | Table | None = None  # a Table brings its own caption and formats
+    article: bool = False  # whether the LaTeX form is the whole report, and not a table
 
 
 def _stems(names: Sequence[str]) -> list[str]:
@@ -105,6 +106,8 @@ class Document:
             text = to_csv(self.data.csv)
         elif kind == "json" and self.data.json is not None:
             text = to_json(self.data.json)
+        elif kind == "tex" and self.data.article:
+            text = to_article(self.title, self.blocks)
         elif kind == "tex" and (table := self.data.tex) is not None:
             text = to_latex(table if isinstance(table, Table) else Table("table", table, self.title))
         else:

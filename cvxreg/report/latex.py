@@ -1,31 +1,27 @@
-"""A table as booktabs LaTeX, which compiles under pdflatex whatever its text holds."""
+"""A table or a whole report as LaTeX, which compiles under pdflatex whatever its text holds."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from cvxreg.report.blocks import Table
+from cvxreg.report.blocks import Block, Bullets, Code, Facts, Heading, Maths, Paragraph, Table, Verdict
 from cvxreg.report.exports import columns
+from cvxreg.symbolic.typesetting import GREEK
 
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 _SYMBOLS = {
     **dict(zip("≤≥≠≈±×·∞∑∇∂∈√→⊤", ("leq", "geq", "neq", "approx", "pm", "times", "cdot", "infty", "sum",
                                     "nabla", "partial", "in", "surd", "to", "top"), strict=True)),
     "‖": "|",
-    "ε": "varepsilon",
+    "∘": "circ",
+    "⪰": "succeq",
     "µ": "mu",
 }  # fmt: skip
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=.\"rHvc", strict=True)
 )
 
-
-def _greek(letter: str) -> str:
-    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-    return name.capitalize() if letter.isupper() else name.lower()
-
-
 _ESCAPES = {
-    **{letter: rf"$\{_greek(letter)}$" for letter in _GREEK},
+    **{letter: rf"$\{name}$" for letter, name in GREEK.items()},
     **{symbol: rf"$\{name}$" for symbol, name in _SYMBOLS.items()},
     **{sign: rf"\{sign}" for sign in "#$%&_{}"},
     **{sign: f"${sign}$" for sign in "<>|"},
@@ -88,3 +84,33 @@ def to_latex(table: Table) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def to_article(title: str, blocks: Sequence[Block]) -> str:
+    """A document that compiles by itself."""
+    opening = [r"\documentclass{article}", r"\usepackage{amsmath,booktabs}", r"\begin{document}"]
+    parts = ["\n".join(opening), rf"\section*{{{escape(title)}}}", *map(_block, blocks), r"\end{document}"]
+    return "\n\n".join(parts) + "\n"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Verdict():
+            return rf"\noindent\textbf{{{escape(block.text)}.}} {escape(block.detail)}"
+        case Heading():
+            return rf"\{'sub' * block.level}section*{{{escape(block.text)}}}"
+        case Paragraph():
+            return escape(block.text)
+        case Bullets() | Facts():
+            items = [f"{k}: {v}" for k, v in block.items.items()] if isinstance(block, Facts) else block.items
+            return "\n".join(
+                [r"\begin{itemize}", *(rf"\item {escape(item)}" for item in items), r"\end{itemize}"]
+            )
+        case Maths():
+            return f"\\[\n{block.latex}\n\\]"
+        case Code():  # not verbatim, which the text itself could end
+            lines = [r"\mbox{}" + escape(line).replace(" ", "\\ ") for line in block.text.splitlines()]
+            return "\\begin{flushleft}\\ttfamily\\small\n" + "\\\\\n".join(lines) + "\n\\end{flushleft}"
+        case Table():
+            return to_latex(block)
+    return escape(block.caption)

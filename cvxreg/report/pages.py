@@ -55,7 +55,10 @@ def _describe(block: Block) -> dict[str, Any]:
 
 def _map_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: item if key == "source" else _map_text(item, change) for key, item in value.items()}
+        return {
+            key: item if key in ("source", "latex") else _map_text(item, change)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [_map_text(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 from cvxreg.derivations.outcome import FileOutcome, Outcome, shown
-from cvxreg.derivations.symbols.notation import symbol
-from cvxreg.derivations.symbols.reading import Formulas
-from cvxreg.derivations.symbols.stationarity import condition, lagrangian
-from cvxreg.report import formulas
+from cvxreg.report.derivation import lagrangian
 from cvxreg.report.document import (
     Block,
     Bullets,
     Code,
     Data,
     Document,
+    Facts,
     Heading,
-    Maths,
     Paragraph,
     Table,
     Verdict,
 )
+from cvxreg.report.formulas import maths, shown_as_block
+from cvxreg.symbolic.notation import symbol
+from cvxreg.symbolic.terms import Term
 
 _COLOURS = {"holds": True, "refuted": False, "inconclusive": None}
-_SHOWN = 7  # instances that agree: one from each family of generated data
+_SHOWN = 9  # instances that agree: one from each family of generated data
 
 
 def document(outcome: Outcome | FileOutcome) -> Document:
@@ -38,35 +38,46 @@ def document(outcome: Outcome | FileOutcome) -> Document:
         title, checks = f"Verification of {outcome.subject.lower()}", {outcome.subject: outcome}
     several = len(checks) > 1
     if several:
-        verdicts = "; ".join(f"{name}: {check.verdict}" for name, check in checks.items())
+        verdicts = "; ".join(f"{name}: {check.heading.lower()}" for name, check in checks.items())
         blocks.insert(0, Verdict(outcome.verdict.capitalize(), _COLOURS[outcome.verdict], verdicts))
     for name, check in checks.items():
-        blocks += [Heading(name[:1].upper() + name[1:])] * several
-        blocks += _section(name, check, level=1 + several)
+        if several:
+            blocks.append(Heading(name))
+        blocks += _section(name, check, level=2 if several else 1)
     evidence = pd.DataFrame(
         [{"check": name, **row} for name, check in checks.items() for row in _rows(check)]
     )
-    return Document(title, blocks, Data(csv=evidence, json=outcome.to_dict(), tex=evidence))
+    return Document(title, blocks, Data(csv=evidence, json=outcome.to_dict(), article=True))
 
 
 def _section(name: str, check: Outcome, level: int) -> Iterator[Block]:
-    summary = (
-        check.summary if check.summary.startswith("CVXPY") else check.summary[:1].upper() + check.summary[1:]
-    )
-    yield Verdict(check.verdict.capitalize(), _COLOURS[check.verdict], summary)
-    if remarks := [*(finding.text for finding in check.findings), *check.notes]:
+    # A summary begins with a word of ours, so its capital changes no symbol.
+    yield Verdict(check.heading, _COLOURS[check.verdict], check.summary[:1].upper() + check.summary[1:])
+    slips = [
+        f"Slip {k}. {f.text}" if check.corrected and f.kind != "convention" else f.text
+        for k, f in enumerate(check.findings, 1)
+    ]
+    if remarks := [*slips, *check.notes]:
         yield Bullets(remarks)
-    if check.listing:
-        yield Code(check.listing)
+    formulas = check.formulas()
+    if check.listing:  # a chain
+        yield Heading("The lines", level)
+        yield from _chain(formulas, check.listing)
+    else:
+        for title, formula in formulas.items():
+            yield Heading(title, level)
+            yield shown_as_block(formula)
+    if check.corrected:
+        yield Heading("The corrected dual", level)
+        yield shown_as_block(check.corrected)
     if check.counterexample:
         yield Heading("Counterexample", level)
         yield Code(str(check.counterexample))
-    for side, problem in check.formulas().items():
-        yield Heading(f"The {side}", level)
-        yield Maths(formulas.problem(problem))
-        if side == "primal" and problem.constraints:
-            yield Heading("Its Lagrangian", level)
-            yield from _lagrangian(problem)
+    if check.working:
+        yield from lagrangian(check.working, level)
+    if check.names:
+        yield Heading("What each name was taken to be", level)
+        yield Facts(check.names)
     if check.trials:
         yield Heading("Evidence", level)
         whole = pd.DataFrame(_rows(check)).rename(
@@ -84,14 +95,13 @@ def _section(name: str, check: Outcome, level: int) -> Iterator[Block]:
         yield Table(f"evidence {name}", frame, caption, {"error": ".1e"}, failed)
 
 
-def _lagrangian(primal: Formulas) -> Iterator[Block]:
-    yield Maths(formulas.equation("L", lagrangian(primal)))
-    conditions = {name: found for name in primal.variables if (found := condition(primal, name))}
-    if conditions:
-        yield Paragraph("Stationarity in each variable requires:")
-        yield Maths(
-            formulas.labelled([(primal.variables[name], found) for name, found in conditions.items()])
+def _chain(lines: Mapping[str, Any], listing: str) -> Iterator[Block]:
+    if all(isinstance(line, Term) for line in lines.values()):
+        yield maths(
+            lambda page: page.labelled([(Term("text", data=title), line) for title, line in lines.items()])
         )
+    else:
+        yield Code(listing)
 
 
 def _rows(check: Outcome) -> list[dict[str, Any]]:

@@ -2,7 +2,9 @@
 
 import cvxpy as cp
 import numpy as np
-from pairs import LABELS, distributions, dual_of
+from pairs import LABELS, PAIRS, distributions, dual_of
+
+__all__ = ["PAIRS"]
 
 
 def nu_classifier(X, y, nu):
@@ -21,7 +23,12 @@ def nu_svm(X, y, nu):
 
 def weighted_tube(X, y, s, C, epsilon):
     n, p = X.shape
-    w, b, xi, xi_star = cp.Variable(p), cp.Variable(), cp.Variable(n, nonneg=True), cp.Variable(n, nonneg=True)
+    w, b, xi, xi_star = (
+        cp.Variable(p),
+        cp.Variable(),
+        cp.Variable(n, nonneg=True),
+        cp.Variable(n, nonneg=True),
+    )
     r = y - X @ w - b
     objective = cp.sum_squares(w) / 2 + C * s @ (xi + xi_star)
     return cp.Minimize(objective), {"alpha": r <= epsilon + xi, "alpha_star": -r <= epsilon + xi_star}

@@ -138,7 +138,9 @@ def quantile(X, y, tau, lam):
 
 def robust(X, y, delta, lam):
     w, b, r = cp.Variable(X.shape[1]), cp.Variable(), cp.Variable(len(y))
-    return cp.Minimize(cp.sum(cp.huber(r, delta)) / 2 + lam * cp.sum_squares(w) / 2), {"u": y - X @ w - b == r}
+    return cp.Minimize(cp.sum(cp.huber(r, delta)) / 2 + lam * cp.sum_squares(w) / 2), {
+        "u": y - X @ w - b == r
+    }
 
 
 @dual_of(robust)

@@ -100,8 +100,8 @@ def test_the_report_holds_the_users_own_problem_and_the_counterexample(tmp_path)
     result = verify_file(written(tmp_path, LOST))
     maths = [block.source for block in result.document().blocks if isinstance(block, Maths)]
     assert (
-        sum("sum_i (α_(i) − α_(i)^*) = 0" in source for source in maths) == 1
-    )  # required, and not in the dual
+        sum("sum_(i) (α_(i) − α_(i)^*) = 0" in source for source in maths) == 2
+    )  # in the corrected dual and in stationarity, but not in the user's
     assert result.save(tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
     saved = json.loads(result.save(tmp_path / "report.json").read_text(encoding="utf-8"))["checks"][0]
     example = saved["counterexample"]
@@ -122,8 +122,8 @@ def test_every_kind_of_check_has_a_report(name):
 
 def test_data_and_parameters_are_typeset_by_name():
     source = typeset(MODELS["svr"].derivation.primal)
-    assert "frac(1, 2) norm(w)^(2) + C sum_i (ξ_(i) + ξ_(i)^*)" in source
-    assert "y − X w − b ≤ ε + ξ && quad (α)" in source
+    assert "frac(1, 2) norm(w)^(2) + C sum_(i) (ξ_(i) + ξ_(i)^*)" in source
+    assert "y − (X w + b) ≤ ε + ξ && quad (α)" in source
 
     def statement(K, y, C, nu):
         a = cp.Variable(len(y))

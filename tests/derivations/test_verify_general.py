@@ -147,7 +147,7 @@ def test_a_primal_without_constraints_still_gets_a_cause():
         return cp.Maximize(y @ u - cp.sum_squares(u) / 2), [cp.abs(X.T @ u) <= lam]
 
     text = texts(verify(primal, dual, shrink=False))
-    assert "Σu = 0 is added" in text and "no intercept" in text
+    assert "Σu = 0 is missing" in text and "no intercept" in text
 
 
 def test_an_unbounded_dual_is_refuted():

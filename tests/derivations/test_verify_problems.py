@@ -15,12 +15,12 @@ NAMED = {
     "elastic_net_missing_square": ["the square that it lacks"],
     "kernel_of_product": ["indefinite", "k(x·z)"],
     "lasso_mixed_scaling": ["1/n convention"],
-    "nu_svr_loose_box": ["α ≤ C/n is not enforced", "1/n convention"],
-    "nu_svr_loose_budget": ["stationarity in ε", "to give Σ(α + α*) ≤ Cν"],
+    "nu_svr_loose_box": ["to give α ≤ C/n", "to give α* ≤ C/n", "1/n convention"],
+    "nu_svr_loose_budget": ["stationarity in ε", "to give Σ(α + α*) ≤ νC"],
     "ridge_penalised_intercept": ["a penalised intercept"],
     "squared_svr_inverted_c": ["C is replaced by 1/C"],
-    "svr_dropped_half": ["‖Xᵀ(α − α*)‖² is multiplied by 1/2"],
-    "svr_flipped_sign": ["w with the opposite sign", "−yᵀ(α − α*) is flipped"],
+    "svr_dropped_half": ["‖Xᵀ(α − α*)‖² must be multiplied by 1/2"],
+    "svr_flipped_sign": ["w with the opposite sign", "−yᵀ(α − α*) has the wrong sign"],
     "svr_intercept_average": ["formula for b is biased"],
     "svr_intercept_interval": ["interval for b is empty"],
     "svr_lost_equality": ["Σ(α − α*) = 0 is missing", "the intercept b"],
@@ -40,6 +40,7 @@ def test_a_worked_derivation_holds(path):
     result = verify_file(path)
     assert result.verdict == "holds", result
     assert all(outcome.instances >= 25 for outcome in result.outcomes.values())
+    assert result.proven == ("dual" in result.outcomes)
     assert "evidence, not proof" in " ".join(str(result).split())
 
 
@@ -53,7 +54,7 @@ def test_a_mistake_is_named_and_shrunk(path):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_our_own_models_pass(name):
+def test_each_built_in_dual_is_proven(name):
     derivation = MODELS[name].derivation
     outcome = verify(derivation.primal, derivation.dual, derivation.relations, derivation.parameters, seed=1)
-    assert outcome.verdict == "holds", outcome
+    assert outcome.verdict == "holds" and outcome.proven, outcome

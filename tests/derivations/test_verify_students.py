@@ -10,6 +10,7 @@ from cvxreg.derivations import trials, verify
 from cvxreg.derivations.duals import claims
 from cvxreg.derivations.solving import Solution, solve
 from cvxreg.errors import InputError
+from cvxreg.symbolic.notation import symbol
 
 
 def said(outcome):
@@ -50,7 +51,7 @@ def test_one_variable_may_stand_for_the_difference(name):
     outcome = verify("svr", signed_dual(name))
     assert outcome.verdict == "holds" and f"your {name} behaves as α − α*" in said(outcome), outcome
     wrong = verify("svr", signed_dual(name, balanced=False), shrink=False)
-    assert "Σ(α − α*) = 0 is missing" in said(wrong)
+    assert f"Σ{symbol(name)} = 0 is missing" in said(wrong)
 
 
 def test_a_difference_taken_the_other_way_round_is_queried_until_a_relation_settles_it():
@@ -71,6 +72,7 @@ def ridge_value(X, y, lam, u):
         lambda X, y, alpha: ridge_value(X, y, alpha, cp.Variable(len(y), name="u")),
         lambda X, y, lambda_=1.0: ridge_value(X, y, lambda_, cp.Variable(len(y), name="u")),
         lambda X, y, lam: ridge_value(X, y, lam, lam * cp.Variable(len(y), name="alpha")),
+        lambda X, y, lam: ridge_value(X, y, lam, lam * cp.Variable(len(y), name="u")),
         lambda X, y, t: ridge_value(X, y, t, -cp.Variable(len(y), name="v")),
     ],
 )
@@ -83,10 +85,6 @@ def test_ridge_under_other_names(dual):
     ("dual", "phrase"),
     [
         (lambda X, y, C: ridge_value(X, y, 1 / C, cp.Variable(len(y), name="u")), "the dual takes C"),
-        (
-            lambda X, y, lam: ridge_value(X, y, lam, lam * cp.Variable(len(y), name="u")),
-            "relations of your own",
-        ),
         (lambda X, y, lam: ridge_value(X, y, lam, y - cp.Variable(len(y), name="u")), "of your own"),
     ],
 )
@@ -98,7 +96,7 @@ def test_an_ambiguous_name_is_no_refutation(dual, phrase):
 @pytest.mark.parametrize(
     ("dual", "phrases"),
     [
-        (svr_dual(extra=lambda a, C: [cp.sum(a) == 0, a >= 0]), ["violate your constraint α − α* ≥ 0"]),
+        (svr_dual(extra=lambda a, C: [cp.sum(a) == 0, a >= 0]), ["α − α* ≥ 0 is not in the true dual"]),
         (svr_dual(extra=lambda a, C: [cp.sum(a) == 0, a >= 2 * C]), ["dual is infeasible"]),
         (svr_dual(lambda value, a: cp.Maximize(2 * value)), ["constant factor, 2"]),
         (svr_dual(lambda value, a: cp.Maximize(value / a.size)), ["1/n convention"]),
@@ -115,7 +113,7 @@ def test_a_dropped_constant_is_named():
         u = cp.Variable(len(y), name="u")
         return cp.Maximize(-cp.sum_squares(y - u) / 2), [X.T @ u == 0, cp.sum(u) == 0]
 
-    assert "add 1/2 times ‖y‖²" in said(verify("least-squares", dual, shrink=False))
+    assert "add ‖y‖²/2" in said(verify("least-squares", dual, shrink=False))
 
 
 def test_a_term_that_is_not_concave_is_named():

@@ -36,6 +36,7 @@ class Claim:
     primal: Builder
     dual: Builder | None
     relations: Mapping[str, Function] = field(default_factory=dict)
+    equal_values: bool = True  # False for a dual that is known to be right only up to a constant
     # Shared with edited copies of the claim, most of whose solves are the same.
     solutions: dict[tuple[Builder, Instance, str], Solution] = field(default_factory=dict)
     errors: dict[str, UserCodeError] = field(default_factory=dict)  # the last that each relation raised
@@ -60,14 +61,14 @@ class Claim:
     def read(self, instance: Instance, solver: str = FIRST) -> Trial:
         """One solver's view: the optimal values first, then each relation."""
         trial = self.values(instance, solver)
-        if trial.status != "agrees":
+        if trial.status != "agrees" and (self.equal_values or not math.isfinite(trial.error)):
             return trial
         related = [self.relation(name, instance, solver) for name in self.relations]
         for status in ("fails", "suspect"):
             if doubted := [one for one in related if one.status == status]:
                 return doubted[0]
         answered = [one for one in related if one.status == "agrees"]
-        return trial if self.dual else (answered or related)[0]
+        return trial if self.dual and self.equal_values else (answered or related)[0]
 
     def values(self, instance: Instance, solver: str = FIRST) -> Trial:
         primal, dual = self.pair(instance, solver)

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from cvxreg.derivations.calling import Function, UserCodeError, defaulted, required, signature
-from cvxreg.derivations.duals import matching
+from cvxreg.derivations import doubts
+from cvxreg.derivations.calling import Function, UserCodeError, required
 from cvxreg.derivations.duals.claims import Builder, Claim, NotConvexError
-from cvxreg.derivations.duals.verdicts import SUBJECT, refuted, unless_rescaled, upheld
+from cvxreg.derivations.duals.proof import Proof
+from cvxreg.derivations.duals.verdicts import refuted, up_to_a_constant, upheld
 from cvxreg.derivations.exporting import Recipe
-from cvxreg.derivations.instances import KERNELS, Instance, Instances, Source, arguments_of
-from cvxreg.derivations.outcome import Outcome
-from cvxreg.derivations.statements import build
-from cvxreg.derivations.symbols.notation import plain
-from cvxreg.derivations.symbols.reading import Formulas, Reader
+from cvxreg.derivations.instances import Instances, Source
+from cvxreg.derivations.outcome import DUAL, Outcome
+from cvxreg.derivations.pairing import (
+    builder,
+    checked_parameters,
+    model_derivation,
+    not_convex,
+    paired_source,
+    unless_guessed,
+)
+from cvxreg.derivations.setting import Setting
 from cvxreg.derivations.trials import search
-from cvxreg.errors import InputError, unknown
-from cvxreg.models import MODELS
+from cvxreg.errors import InputError
 
 
 def verify(
@@ -28,24 +33,43 @@ def verify(
     relations: Mapping[str, Function] | None = None,
     parameters: Mapping[str, Any] | None = None,
     *,
+    shapes: Mapping[str, Any] | None = None,
     instances: Instances = None,
     seed: int = 0,
     shrink: bool = True,
 ) -> Outcome:
-    """Test a claimed dual, and claimed relations between variables, on many seeded instances.
+    """Prove a claimed dual, or say what is wrong with it, and test claimed relations between variables.
 
-    `primal` and `dual` state problems in CVXPY, from arguments filled by name. `primal` may instead name one
-    of our models, whose relations then apply to dual variables of the same names. A relation gives a variable
-    from the data and the other variables and multipliers. `parameters` gives open ranges for scalars that are
-    not simply positive. `instances` replaces the generated data: a function from a random generator to the
-    arguments, or a list of them. Without a `dual`, only the relations are tested.
+    Parameters
+    ----------
+    primal, dual
+        Functions that state problems in CVXPY, from arguments filled by name. `primal` may instead name one
+        of our models. Without a `dual`, only the relations are tested.
+    relations
+        For some variables, a function that gives each from the data and the other variables and multipliers.
+    parameters
+        The set that an argument lies in: an open range, a set of choices, "psd", "pd", "symmetric",
+        "full-rank" or "full-row-rank".
+    shapes
+        The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
+    instances
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+
+    Returns
+    -------
+    Outcome
+        `proven` says that the dual is the Lagrange dual for all data and sizes. Only numbers refute.
     """
     if not isinstance(relations or {}, Mapping):
         raise InputError("relations must be a dict from a variable's name to a function that gives it.")
-    recipe = Recipe(
-        "verify", {"primal": primal, "dual": dual, "relations": relations, "parameters": parameters}
-    )
-    relations, parameters = dict(relations or {}), dict(parameters or {})
+    inputs = {
+        "primal": primal,
+        "dual": dual,
+        "relations": relations,
+        "parameters": parameters,
+        "shapes": shapes,
+    }
+    relations, parameters = dict(relations or {}), checked_parameters(parameters)
     ours: Mapping[str, Function] = {}
     if isinstance(primal, str):
         derivation = model_derivation(primal)
@@ -55,114 +79,62 @@ def verify(
         ours = {} if {*relations} & {*derivation.relations} else derivation.relations
     if dual is None and not relations:
         raise InputError("There is nothing to verify: give a dual, or relations, or both.")
-    functions = {"primal": primal, **({"dual": dual} if dual else {})}
-    source, guesses = paired_source(primal, dual, parameters, instances, list(relations.values()))
-    builders = {side: builder(function) for side, function in functions.items()}
-    readers = cache(lambda: {side: Reader.of(function, source) for side, function in functions.items()})
-    borrowed = _applicable(ours, builders["primal"], builders["dual"], source) if ours else {}
-    claim = Claim(builders["primal"], builders.get("dual"), {**borrowed, **relations})
-
-    def formulas() -> dict[str, Formulas]:
-        return {side: reader.formulas() for side, reader in readers().items()}
-
+    source, guesses = paired_source(primal, dual, parameters, shapes, instances, list(relations.values()))
+    setting = Setting({"primal": primal, **({"dual": dual} if dual else {})}, source, seed)
+    proof = Proof.of(setting)
+    claim = Claim(builder(primal), dual and builder(dual), relations)
     try:
+        if ours and claim.dual and not proof.renames:
+            claim = replace(
+                claim, relations=_applicable(ours, claim.primal, claim.dual, setting.source) | relations
+            )
+        outcome = _outcome(claim, setting, proof, relations, shrink)
+    except UserCodeError as error:
+        raise setting.explained(error) from None
+    outcome = unless_guessed(outcome, source, guesses, "dual")
+    return replace(
+        outcome,
+        subject=DUAL if dual else "The relations",
+        formulas=lambda: proof.formulas(marked=outcome.corrected is not None),
+        recipe=Recipe("verify", inputs),
+        names=setting.names,
+        working=proof.working,
+    )
+
+
+def _outcome(
+    claim: Claim, setting: Setting, proof: Proof, own: Mapping[str, Function], shrink: bool
+) -> Outcome:
+    """`own` holds the relations that the user claimed; the claim may have a model's too."""
+    source, seed = setting.source, setting.seed
+    try:
+        if proof.constant and (outcome := up_to_a_constant(replace(claim, relations=own), setting, proof)):
+            return outcome
         trials = search(claim.judge, source, seed)
     except NotConvexError as error:
-        side = next(side for side in builders if builders[side] is error.builder)
-        return replace(not_convex(SUBJECT, side, functions[side], error.instance, source), formulas=formulas)
-    if any(trial.status == "fails" for trial in trials):
-        outcome = refuted(claim, trials, source, readers(), seed, shrink)
-        outcome = unless_rescaled(outcome, borrowed)
-    else:
-        outcome = upheld(claim, trials, unmatched=len(borrowed) < len(ours))
-    outcome = unless_guessed(outcome, source, guesses, "dual")
-    return replace(outcome, subject=SUBJECT if dual else "The relations", formulas=formulas, recipe=recipe)
-
-
-def unless_guessed(outcome: Outcome, source: Source, guesses: list[str], side: str) -> Outcome:
-    """A refutation cannot rest on our guess at which parameter is which."""
-    notes = [
-        f"Your {alias} was given the value of the primal's {name}." for alias, name in source.aliases.items()
-    ]
-    if guesses and outcome.verdict == "refuted":
-        summary = (
-            f"the {side} takes {', '.join(guesses)}, which the primal does not, so the two may not be "
-            f"about the same problem. Give each parameter one name in both. As they stand, {outcome.summary}"
+        side = "primal" if error.builder is claim.primal else "dual"
+        summary = doubts.holding(doubts.narrower(source, []), claim.judge, source, seed)
+        return Outcome(
+            DUAL, "inconclusive", summary or not_convex(side, error.instance, error.builder, setting)
         )
-        outcome = replace(outcome, verdict="inconclusive", summary=summary, counterexample=None)
-    return replace(outcome, notes=(*outcome.notes, *notes))
-
-
-def model_derivation(name: str) -> Any:
-    if (key := name.lower().replace("_", "-")) not in MODELS:
-        raise unknown("model", name, MODELS)
-    return MODELS[key].derivation
-
-
-def builder(function: Function) -> Builder:
-    return cache(lambda instance: build(function, instance.arguments))
-
-
-def paired_source(
-    primal: Function,
-    other: Function | None,
-    parameters: Mapping[str, Any],
-    instances: Instances,
-    more: Sequence[Function] = (),
-    supplied: Collection[str] = (),
-) -> tuple[Source, list[str]]:
-    """The arguments of two statements, and those of the second that have no clear partner in the first."""
-    other = other or primal
-    names = (
-        arguments_of(primal, other, also=parameters)
-        if other is not primal
-        else arguments_of(primal, also=parameters)
-    )
-    first, second = (
-        [name for name in signature(one) if name in names and name not in supplied] for one in (primal, other)
-    )
-    aliases: dict[str, str] = {}
-    guesses: list[str] = []
-    if instances is None:
-        optional = [
-            [name for name in defaulted(one) if name not in (*names, *supplied)] for one in (primal, other)
-        ]
-        aliases, guesses = matching.aliases(first, second, *optional)
-    names = (*first, *second, *aliases.values())
-    data = [name for function in more for name in required(function) if name in ("X", "y", "K")]
-    # A statement in X has a linear kernel, whatever the other calls it.
-    free = "K" in first and "K" in second and "X" not in first
-    source = Source(
-        tuple(dict.fromkeys(name for name in (*names, *data) if name not in aliases)),
-        {aliases.get(name, name): allowed for name, allowed in parameters.items()},
-        instances=instances,
-        kernels=tuple(KERNELS) if free else ("linear",),
-        aliases=aliases,
-    )
-    return source, guesses
-
-
-def not_convex(subject: str, side: str, function: Function, instance: Instance, source: Source) -> Outcome:
-    reader = Reader.of(function, source)
-    if reader.statement.nonconvex() is None:  # it depends on the data
-        reader = Reader.of(function, replace(source, instances=[instance.arguments]))
-    part = reader.statement.nonconvex()
-    kind = (
-        "variable"
-        if type(part).__name__ == "Variable"
-        else "term"
-        if hasattr(part, "curvature")
-        else "constraint"
-    )
-    advice = {
-        "variable": "is an integer",
-        "term": f"is not {'convex' if reader.statement.sense > 0 else 'concave'} by its rules. Check "
-        "the term's sign, and write a product of variables with cp.sum_squares or cp.quad_form",
-        "constraint": "does not define a convex set by its rules. Check the constraint's direction",
-    }[kind]
-    culprit = plain(reader.read(part))
-    summary = f"CVXPY cannot see that the {side} is a convex problem: the {kind} {culprit} {advice}."
-    return Outcome(subject, "inconclusive", summary)
+    failures = [trial for trial in trials if trial.status == "fails"]
+    if not failures:
+        outcome = upheld(claim, trials, proof, own)
+        # Relations that were written for numbers say nothing of what the statements' names stand for.
+        judge = replace(claim, relations={}).judge if claim.dual else claim.judge
+        if outcome.ok and (summary := doubts.failing(doubts.wider(setting), judge, source, seed)):
+            return replace(outcome, verdict="inconclusive", summary=summary, proven=False)
+        return outcome
+    if all(trial.claim in claim.relations and trial.claim not in own for trial in failures):
+        outcome = _outcome(replace(claim, relations=own), setting, proof, own, shrink)
+        summary = (
+            "the optimal values agree, but your variables are not our multipliers of the same names, so our "
+            "relations do not apply. Give relations of your own."
+        )
+        return replace(outcome, verdict="inconclusive", summary=summary) if outcome.ok else outcome
+    if summary := doubts.holding(doubts.narrower(source, failures), claim.judge, source, seed):
+        return Outcome(DUAL, "inconclusive", summary, trials=tuple(trials), sides=("primal", "dual"))
+    return refuted(claim, trials, setting, proof, shrink)
 
 
 def _applicable(

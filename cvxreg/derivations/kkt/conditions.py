@@ -16,8 +16,7 @@ from cvxreg.derivations.kkt.scales import Scaled
 from cvxreg.derivations.lagrangian import Multipliers, excess, is_cone, is_equality, lagrangian
 from cvxreg.derivations.solving import Solution, largest, multiplier_parts, solve, solvers
 from cvxreg.derivations.statements import Statement, dense
-from cvxreg.derivations.symbols.notation import plain
-from cvxreg.derivations.symbols.reading import Reader
+from cvxreg.derivations.trees import outline
 from cvxreg.errors import InputError
 
 
@@ -89,7 +88,7 @@ def _admitted(problem: cp.Problem) -> Statement:
     if part is not None:
         raise InputError(
             "KKT conditions certify only convex problems, and this one is not convex by CVXPY's rules (DCP), "
-            f"or has an indefinite matrix, in: {_brief(Reader(statement), part)}"
+            f"or has an indefinite matrix, in: {_brief(statement, part)}"
         )
     if not statement.variables:
         raise InputError("The problem has no variables.")
@@ -134,9 +133,10 @@ class _Point:
         return found
 
     def feasibility(self) -> Iterator[Condition]:
-        reader = Reader(self.original)
         for name, constraint in self.statement.constraints.items():
-            yield self._feasible(_label(name), _brief(reader, self.original.constraints[name]), [constraint])
+            yield self._feasible(
+                _label(name), _brief(self.original, self.original.constraints[name]), [constraint]
+            )
         for name, bounds in self.scaled.bounds.items():
             if bounds:
                 yield self._feasible(f"attributes of {name}", "within its declared bounds", bounds)
@@ -248,6 +248,6 @@ def _label(name: str) -> str:
     return name.replace("#", "constraint ")
 
 
-def _brief(reader: Reader, part: Any) -> str:
-    text = plain(reader.read(part))
+def _brief(statement: Statement, part: Any) -> str:
+    text = outline(statement, part)
     return text if len(text) <= 44 else f"{text[:21]} … {text[-20:]}"

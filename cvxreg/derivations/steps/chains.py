@@ -14,7 +14,7 @@ from cvxreg.derivations.exporting import Recipe, source_of
 from cvxreg.derivations.instances import DATA, Instance, Instances, Source
 from cvxreg.derivations.outcome import Finding, Outcome
 from cvxreg.derivations.solving import largest
-from cvxreg.derivations.steps.common import compared, concluded, mismatch, step_source
+from cvxreg.derivations.steps.common import compared, concluded, described, mismatch, step_source
 from cvxreg.derivations.trials import Trial
 from cvxreg.errors import InputError
 
@@ -73,7 +73,9 @@ def verify_chain(
         + (source_of(line) or title(line))
         for number, line in enumerate(chain, 1)
     ]
-    return replace(outcome, listing="\n".join(listing))
+    lines = {f"Line {k}{' (wrong)' if k == wrong else ''}": line for k, line in enumerate(chain, 1)}
+    lines |= {f"Assumed zero {number}": assumption for number, assumption in enumerate(assumed, 1)}
+    return described(replace(outcome, listing="\n".join(listing)), source, lines)
 
 
 def _rounding(line: Function, values: Arguments) -> float:

@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.derivations import factors
+from cvxreg.derivations import doubts, factors
 from cvxreg.derivations.calling import Function
+from cvxreg.derivations.declarations import in_words
 from cvxreg.derivations.exporting import Recipe
-from cvxreg.derivations.instances import KERNELS, Instance, Instances, Source, arguments_of
+from cvxreg.derivations.instances import Instance, Instances, Source, arguments_of
 from cvxreg.derivations.outcome import Counterexample, Finding, Outcome, unrefuted
+from cvxreg.derivations.reading import checked_formula, listing
+from cvxreg.derivations.setting import defaults
 from cvxreg.derivations.shrinking import shrink
 from cvxreg.derivations.solving import largest
 from cvxreg.derivations.trials import Judge, Trial, graded, search
+from cvxreg.symbolic.terms import Term
 
 _AGREES, _FAILS = 1e-7, 1e-5
 
@@ -33,8 +37,30 @@ def step_source(
 ) -> Source:
     shapes, parameters = shapes or {}, parameters or {}
     names = arguments_of(*functions, also={*shapes, *parameters})
-    kernels = ("linear",) if "X" in names else tuple(KERNELS)
-    return Source(names, parameters, shapes, instances, kernels)
+    return Source(names, parameters, shapes, instances)
+
+
+def described(outcome: Outcome, source: Source, lines: Mapping[str, Function]) -> Outcome:
+    """The outcome with its step, whose `lines` have titles, and with what each name was taken to be."""
+    first = next(source.draw(0, 1), None)
+    arguments = first.arguments if first else {}
+    if source.instances is None:
+        shapes = {name: source.shape(name) for name in source.names}
+        names = {name: in_words(shape, source.allowed(name)) for name, shape in shapes.items()}
+    else:
+        shapes = {
+            name: np.shape(value)
+            for name, value in arguments.items()
+            if isinstance(value, float | np.ndarray)
+        }
+        names = dict.fromkeys(arguments, "as in your instances")
+
+    def formulas() -> dict[str, Term | str]:
+        return {
+            title: checked_formula(line, shapes, arguments) or listing(line) for title, line in lines.items()
+        }
+
+    return replace(outcome, formulas=formulas, names=names | defaults(lines.values(), names))
 
 
 def compared(
@@ -66,11 +92,14 @@ def concluded(
     explain: Explain,
     sides: tuple[str, str],
     recipe: Recipe,
+    more_doubts: Iterable[doubts.Doubt] = (),
 ) -> Outcome:
     trials = search(judge, source, seed)
     failed = [trial for trial in trials if trial.status == "fails"]
     if not failed:
         return replace(unrefuted(subject, claim, trials), sides=sides)
+    if summary := doubts.holding([*more_doubts, *doubts.narrower(source, failed)], judge, source, seed):
+        return Outcome(subject, "inconclusive", summary, trials=tuple(trials), sides=sides)
     first = min(
         (trial.claim for trial in failed), key=lambda text: (len(text), text)
     )  # "line 9" before "line 10"

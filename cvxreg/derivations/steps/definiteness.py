@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.calling import Function, call, numbers, required, signature, title
+from cvxreg.derivations.doubts import Doubt
 from cvxreg.derivations.exporting import Recipe
 from cvxreg.derivations.instances import Instance, Instances, Source
 from cvxreg.derivations.outcome import Finding, Outcome, shown
 from cvxreg.derivations.solving import largest
-from cvxreg.derivations.steps.common import concluded
+from cvxreg.derivations.steps.common import concluded, described
 from cvxreg.derivations.trials import Trial, graded
 from cvxreg.errors import InputError
+
+_DEGREES = {1, 2, 3, 4, 5}
 
 
 def verify_kernel(
@@ -90,9 +93,11 @@ def verify_kernel(
 
     claim = "the kernel's matrix is symmetric and positive semidefinite"
     recipe = Recipe("verify_kernel", {"kernel": kernel, "parameters": parameters})
-    outcome = concluded(
-        "The kernel", claim, judge, source, seed, explain, ("matrix", "smallest eigenvalue"), recipe
-    )
+    whole = [Doubt({name: _DEGREES}) for name in scalars if name not in source.parameters and not instances]
+    sides = ("matrix", "smallest eigenvalue")
+    outcome = concluded("The kernel", claim, judge, source, seed, explain, sides, recipe, whole)
+    pair = dict.fromkeys(names[:points], ("n", "p") if matrices else "p")
+    outcome = described(outcome, Source((*pair, *scalars), source.parameters, pair), {"The kernel": kernel})
     if (example := outcome.counterexample) and outcome.findings[0].kind == "asymmetric":
         results = dict(zip(("matrix", "largest asymmetry"), example.results.values(), strict=True))
         return replace(outcome, counterexample=replace(example, results=results))

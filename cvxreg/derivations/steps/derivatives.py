@@ -14,10 +14,10 @@ from cvxreg.derivations.exporting import Recipe
 from cvxreg.derivations.instances import Instance, Instances
 from cvxreg.derivations.outcome import Finding, Outcome, shown
 from cvxreg.derivations.solving import largest
-from cvxreg.derivations.steps.common import compared, concluded, mismatch, step_source
-from cvxreg.derivations.symbols.notation import symbol
+from cvxreg.derivations.steps.common import compared, concluded, described, mismatch, step_source
 from cvxreg.derivations.trials import Trial
 from cvxreg.errors import InputError, unknown
+from cvxreg.symbolic.notation import symbol
 
 _RATES = ("rate", "learning_rate", "lr", "eta", "step", "step_size", "alpha")
 
@@ -59,8 +59,10 @@ def verify_derivative(
     source = step_source([function, derivative], shapes, parameters, instances)
     claim = f"the derivative in {variable} matches the function's differences"
     sides = ("true derivative", "claimed derivative")
-    return concluded(
-        "The derivative", claim, judge, source, seed, explain, sides, Recipe("verify_derivative", inputs)
+    recipe = Recipe("verify_derivative", inputs)
+    outcome = concluded("The derivative", claim, judge, source, seed, explain, sides, recipe)
+    return described(
+        outcome, source, {"The function": function, f"Its claimed derivative in {variable}": derivative}
     )
 
 
@@ -119,8 +121,10 @@ def verify_update(
     source = step_source([function, update], shapes, {size: (1e-3, 2), **(parameters or {})}, instances)
     recipe = Recipe("verify_update", {**inputs, "rate": rate})
     claim = "the update is a step of gradient descent"
-    return concluded(
-        "The update rule", claim, judge, source, seed, explain, ("gradient step", "your step"), recipe
+    sides = ("gradient step", "your step")
+    outcome = concluded("The update rule", claim, judge, source, seed, explain, sides, recipe)
+    return described(
+        outcome, source, {"The function": function, f"The update of {symbol(slope.wrt)}": update}
     )
 
 

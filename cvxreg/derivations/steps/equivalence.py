@@ -10,23 +10,28 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.derivations import factors
-from cvxreg.derivations.calling import Function, call, numbers, required
-from cvxreg.derivations.duals import repairs
+from cvxreg.derivations import doubts, factors
+from cvxreg.derivations.calling import Function, call, numbers
 from cvxreg.derivations.duals.claims import VARIABLES, Builder, Claim, NotConvexError, compare_values
-from cvxreg.derivations.duals.diagnosis import other_primal
-from cvxreg.derivations.duals.duality import model_derivation, not_convex, paired_source, unless_guessed
-from cvxreg.derivations.duals.edits import Edit, Editor
+from cvxreg.derivations.duals.conventions import Variants
+from cvxreg.derivations.duals.proof import Proof
 from cvxreg.derivations.exporting import Recipe
 from cvxreg.derivations.instances import Instance, Instances
 from cvxreg.derivations.outcome import Finding, Outcome
+from cvxreg.derivations.pairing import (
+    checked_parameters,
+    model_derivation,
+    not_convex,
+    paired_source,
+    unless_guessed,
+)
+from cvxreg.derivations.setting import Setting, written
 from cvxreg.derivations.solving import FIRST, distance_from_optimal
 from cvxreg.derivations.statements import build
 from cvxreg.derivations.steps.common import concluded
-from cvxreg.derivations.symbols.notation import symbol
-from cvxreg.derivations.symbols.reading import Reader
 from cvxreg.derivations.trials import Trial, confirmed, graded
 from cvxreg.errors import InputError
+from cvxreg.symbolic.notation import symbol
 
 _SUBJECT = "The equivalence"
 
@@ -37,6 +42,7 @@ def verify_equivalence(
     conversions: Mapping[str, Function] | None = None,
     parameters: Mapping[str, Any] | None = None,
     *,
+    shapes: Mapping[str, Any] | None = None,
     instances: Instances = None,
     seed: int = 0,
 ) -> Outcome:
@@ -50,12 +56,16 @@ def verify_equivalence(
         "equivalent": equivalent,
         "conversions": conversions,
         "parameters": parameters,
+        "shapes": shapes,
     }
-    converted = dict(conversions or {})
+    converted, parameters = dict(conversions or {}), checked_parameters(parameters)
     if isinstance(primal, str):
         derivation = model_derivation(primal)
-        primal, parameters = derivation.primal, {**derivation.parameters, **(parameters or {})}
-    source, guesses = paired_source(primal, equivalent, parameters or {}, instances, supplied=converted)
+        primal, parameters = derivation.primal, {**derivation.parameters, **parameters}
+    source, guesses = paired_source(primal, equivalent, parameters, shapes, instances, supplied=converted)
+    statements = {"primal": primal, **({} if converted else {"second problem": equivalent})}
+    setting = Setting(statements, source, seed)
+    source = setting.source
     first: Builder = cache(lambda instance: build(primal, instance.arguments))
 
     @cache
@@ -68,7 +78,6 @@ def verify_equivalence(
         return build(equivalent, {**values, **changed})
 
     claim = Claim(first, second)
-    own = replace(source, names=tuple({*source.names, *required(equivalent)} - {*source.aliases}))
     shared: set[str] = set()
 
     def read(claim: Claim, instance: Instance, solver: str = FIRST) -> Trial:
@@ -107,23 +116,21 @@ def verify_equivalence(
         )
 
     def explain(failures: list[Trial]) -> tuple[str, list[Finding]]:
-        def edited(edit: Edit, instance: Instance) -> Trial:
-            return read(replace(claim, primal=edit.builder), instance)
+        def with_primal(other: Builder, instance: Instance) -> Trial:
+            return read(replace(claim, primal=other), instance)
 
-        editor = Editor(first, Reader.of(primal, source), failures[0].instance)
-        edit = repairs.first_mending(edited, editor.conventions(), [failure.instance for failure in failures])
+        variants = Variants(first, [failure.instance for failure in failures], Proof.of(setting).intercepts)
+        variant = variants.fitting(with_primal)
         names = ", ".join(map(symbol, sorted(shared)))
         summary = f"the two problems have different {f'optima in {names}' if names else 'optimal values'}."
-        return summary, [other_primal("The second problem is equivalent to", edit)] if edit else []
+        return summary, [variant.finding("The second problem is equivalent to")] if variant else []
 
     def judge(instance: Instance) -> Trial:
         return confirmed(lambda at, solver: read(claim, at, solver), instance)
 
     def formulas() -> dict[str, Any]:
-        return {
-            "first problem": Reader.of(primal, source).formulas(),
-            "second problem": Reader.of(equivalent, own).formulas(),
-        }
+        second = setting.programs.get("second problem") or written(equivalent, source.shapes)
+        return {"The first problem": setting.formulas()["primal"], "The second problem": second}
 
     sides, recipe = ("first optimum", "second optimum"), Recipe("verify_equivalence", inputs)
     try:
@@ -131,10 +138,10 @@ def verify_equivalence(
             _SUBJECT, "the two problems have the same optima", judge, source, seed, explain, sides, recipe
         )
     except NotConvexError as error:
-        side, function = (
-            ("first problem", primal) if error.builder is first else ("second problem", equivalent)
-        )
-        return not_convex(_SUBJECT, side, function, error.instance, own)
+        side = "primal" if error.builder is first else "second problem"
+        return Outcome(_SUBJECT, "inconclusive", not_convex(side, error.instance, error.builder, setting))
+    if outcome.ok and (summary := doubts.failing(doubts.wider(setting), judge, source, seed)):
+        outcome = replace(outcome, verdict="inconclusive", summary=summary)
     if outcome.ok:
         pairs: list[Any] = [
             (t.instance, *(s.value for s in claim.pair(t.instance, t.solvers[0])))
@@ -157,4 +164,6 @@ def verify_equivalence(
                 note if shared else "No variable is shared, so only the values were compared.",
             ),
         )
-    return replace(unless_guessed(outcome, source, guesses, "second problem"), formulas=formulas)
+    return replace(
+        unless_guessed(outcome, source, guesses, "second problem"), formulas=formulas, names=setting.names
+    )

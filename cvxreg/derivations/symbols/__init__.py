@@ -1,1 +1,0 @@
-"""Statements as formulas: read from CVXPY, differentiated, and written down."""

@@ -21,7 +21,7 @@ def document(derived: Derived) -> Document:
     working = derived.working
     blocks: list[Block] = [
         Heading("The primal"),
-        shown_as_block(working.lagrangian.primal),
+        shown_as_block(derived.setting.programs["primal"]),
         Facts(derived.names),
     ]
     blocks += [*lagrangian(working, 1), *_substitution(working)]

@@ -29,6 +29,8 @@ _NAMES = {
     "atom": ("u", "v", "q"),
     "argument": ("z", "t", "r"),
 }
+# Which atom a variable keeps. A norm then bounds its coefficient, as in a textbook.
+_PRIORITY = {"log_det": 0, "entr": 0, "norm": 1, "abs": 1}
 
 
 @dataclass(frozen=True)
@@ -124,8 +126,7 @@ class Lagrangian:
             for weight, atom in self._pending:
                 weights[atom].append(weight)
             self._pending = []
-            # A norm goes first: it then bounds the variable's coefficient, as in a textbook.
-            for atom in sorted(weights, key=lambda atom: atom.op not in ("norm", "abs")):
+            for atom in sorted(weights, key=lambda atom: _PRIORITY.get(atom.op, len(_PRIORITY))):
                 self._place(tidied(add(*weights[atom])), atom)
 
     def _constrain(self, constraint: Constraint, multiplier: Term) -> None:
@@ -165,8 +166,11 @@ class Lagrangian:
         x = atom.args[0]
         if entry.symmetric and not self.algebra.is_symmetric(x):
             raise UnreadableError(f"{atom.op} of {plain(x)}, which is not known to be symmetric")
-        if not self._is_free(x, atom):
-            z = self._fresh("argument", x.shape, symmetric=entry.symmetric)
+        # An atom that does not tell a matrix from its transpose has the same conjugate on symmetric ones.
+        square = x.ndim == 2 and x.shape[0] == x.shape[1] and atom.axis is None
+        symmetric = square and self.algebra.is_symmetric(x) and self.algebra.is_symmetric(weight)
+        if not self._is_free(x) or (x.symmetric and not symmetric):
+            z = self._fresh("argument", x.shape, symmetric=symmetric)
             sign = self._tie(x, atom)
             self._define(x, sign, z)
             if sign == "=":
@@ -191,15 +195,17 @@ class Lagrangian:
             raise UnreadableError(f"{atom.op} of {plain(x)}, in which it is not known to increase")
         return "≤" if entry.curvature > 0 else "≥"
 
-    def _is_free(self, x: Term, atom: Term) -> bool:
+    def _is_free(self, x: Term) -> bool:
         """Whether `x` is a variable, or a group of one's entries, that has no atom yet."""
-        if x.op == "variable":
-            free = not any(x.variables == other.variables for other in self._atoms)
-            return free and (ATOMS[atom.op].symmetric or not x.symmetric or atom.op == "sum_squares")
+        others = [other for other in self._atoms if other.variables == x.variables]
+        if x.op == "variable" or (x.op == "regroup" and x.args[0].op == "variable"):
+            return not others
         if x.op != "index" or x.args[0].op != "variable" or x.args[0].ndim > 1:
             return False
-        others = [other for other in self._atoms if other.variables == x.variables]
-        return x.args[0] not in others and remainder(x.args[0], [x, *others], self.algebra.facts) is not None
+        return (
+            all(other.op == "index" for other in others)
+            and remainder(x.args[0], [x, *others], self.algebra.facts) is not None
+        )
 
     def _steps(self) -> list[Step]:
         steps = []
@@ -212,6 +218,9 @@ class Lagrangian:
                     for p in summands(slope)
                 ]
                 slope = add(*parts)
+            if matrix := next((m for m in self._atoms if m.op == "regroup" and m.args[0] == x), None):
+                steps.append(self._step(matrix, terms.regrouped(slope, matrix.shape, matrix.data)))
+                continue
             groups = [group for group in self._atoms if group.op == "index" and group.args[0] == x]
             if not groups:
                 steps.append(self._step(x, slope))

@@ -108,6 +108,8 @@ def _adjoint(weight: Term, term: Term, x: Term) -> Term | None:
             return terms.along(weight, term.axis, x.shape)
         case "reshape":
             return terms.reshape(weight, x.shape)
+        case "regroup":
+            return terms.regrouped(weight, x.shape, term.data)
         case "diag" | "diagonal":
             return terms.diag(weight)
         case "trace":

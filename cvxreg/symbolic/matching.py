@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice, permutations, product
 
@@ -15,9 +15,11 @@ from cvxreg.symbolic.normal import Algebra
 from cvxreg.symbolic.notation import MINUS
 from cvxreg.symbolic.polynomials import Polynomial, times
 from cvxreg.symbolic.programs import Constraint, Program
+from cvxreg.symbolic.rewriting import replaced
 from cvxreg.symbolic.terms import MINUS_ONE, ONE, Term, mul
 
 _MOST_ORDERS = 24
+_MOST_SIGNS = 8
 _MOST_FACTORS = 4
 _MOST_RENAMINGS = 400  # in all; a count, so that the result does not depend on the machine
 # In slips: when two readings explain a dual, the one that takes it more nearly as written wins.
@@ -66,11 +68,22 @@ def as_written(claimed: Program, true: Program, algebra: Algebra) -> Match | Non
 def _matches(claimed: Program, true: Sequence[Program], algebra: Algebra) -> Iterator[Match]:
     yield from _renamings(standard(claimed, algebra), standard(true[0], algebra), algebra, 0, plain=True)
     ours, theirs = forms(true, algebra), forms([claimed], algebra)
+    ours += _shifted(ours[0], algebra)
     pairs = sorted(product(enumerate(theirs), enumerate(ours)), key=lambda pair: pair[0][0] + pair[1][0])
     for plain in (True, False):
         for (_, one), (position, other) in pairs:
             rewritten = len(claimed.variables) - len(one.variables) + (0.1 if position else 0)
             yield from _renamings(one, other, algebra, rewritten * _COST_OF_REWRITING, plain)
+
+
+def _shifted(program: Program, algebra: Algebra) -> list[Program]:
+    """The program in y − u for u, with each array of data y that has the shape of a variable u."""
+    data = dict.fromkeys(term for term in program.walk() if term.op == "symbol" and term.ndim)
+    return [
+        standard(replaced(program, {u: terms.sub(y, replace(u, data=y.data + MINUS + u.data))}, []), algebra)
+        for u, y in product(program.variables.values(), data)
+        if u.shape == y.shape and (not u.symmetric or algebra.is_symmetric(y))
+    ]
 
 
 def _renamings(
@@ -98,10 +111,12 @@ def _renamings(
                 claimed, true, dict(zip(ours, zip(factors, order, strict=True), strict=True)), algebra, cost
             )
 
-        best = tried([ONE] * len(ours))
         if plain:
-            yield best
-        for factor in [MINUS_ONE] if plain else _factors(best, algebra):
+            signs = sorted(product((ONE, MINUS_ONE), repeat=len(ours)), key=lambda s: s.count(MINUS_ONE))
+            yield from map(tried, signs[:_MOST_SIGNS])
+            continue
+        best = tried([ONE] * len(ours))
+        for factor in _factors(best, algebra):
             fits = [position for position, x in enumerate(ours) if factor.shape in ((), x.shape)]
             for changed in [fits, *([position] for position in fits if len(fits) > 1)] if fits else []:
                 current = [own for own, _ in best.renaming.values()]

@@ -166,6 +166,8 @@ class Algebra(Ring):
                 return self.summed(self.product(left, right), (_INNER, str(x.shape[-1])))
             case "index":
                 return self._selection(term)
+            case "regroup":
+                return self._regrouping(term)
             case "sum" | "max":
                 return self._reduced(term)
             case _ if term.op in _MATRIX_NORMS:
@@ -199,6 +201,15 @@ class Algebra(Ring):
         rows = self.factor(f"rows {term.data!r}", Traits(0, 1), [*kept, inner])
         entries = self.renamed(self.normal(x), {1: 0, axis: _INNER} if drops else {axis: _INNER})
         return self.summed(self.product(rows, entries), inner)
+
+    def _regrouping(self, term: Term) -> Polynomial:
+        """A reshape is a sum against the array that is 1 where a matrix's entry is a vector's."""
+        x = term.args[0]
+        inner = [(_INNER + axis, size) for axis, size in _axes(x)]
+        indices = sorted([_axes(term), inner], key=len)
+        places = self.factor(f"places {term.data}", Traits(0, 1), [*indices[0], *indices[1]])
+        entries = self.renamed(self.normal(x), {0: _INNER, 1: _INNER + 1})
+        return reduce(self.summed, inner, self.product(places, entries))
 
     def _reduced(self, term: Term) -> Polynomial:
         x = term.args[0]

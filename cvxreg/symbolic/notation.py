@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import ClassVar
 
@@ -191,6 +192,18 @@ class Notation:
         return f"{self.write(base, SCRIPTED)}[{key}]"
 
 
+def _repeated(term: Term) -> Term:
+    """A column that is broadcast across a matrix is written x1ᵀ, and a row 1xᵀ."""
+    if term.op == "mul" and term.ndim == 1 and terms.scaled(term)[1].op != "mul":
+        scale, vector = terms.scaled(term)
+        return terms.mul(scale, _repeated(vector))
+    if term.ndim == 1:
+        return Term("matmul", (Term("ones"), Term("transpose", (term,))), shape=(1, *term.shape))
+    if term.op != "reshape" or term.shape[1:] != (1,):
+        return term
+    return Term("matmul", (term, Term("transpose", (Term("ones"),))), shape=term.shape)
+
+
 def _turned(vector: Term) -> Term:
     """A vector as a row: (Xᵀy)ᵀ is written yᵀX."""
     if vector.op == "matmul" and vector.args[0].op in ("transpose", "symbol"):
@@ -211,6 +224,10 @@ def _spelled_out(term: Term) -> Term:
             return Term("transpose", (x,))
         case "broadcast" | "reshape":
             return _spelled_out(x)
+        case "regroup":
+            return Term("call", (x, Term("text", data="×".join(map(str, term.shape)))), "reshape")
+        case "add" | "mul" if term.ndim == 2:
+            return replace(term, args=tuple(map(_repeated, term.args)))
         case "pos":
             return Term("maximum", (x, terms.ZERO))
         case "root":
@@ -223,6 +240,8 @@ def _spelled_out(term: Term) -> Term:
             return Term("trace", (Term("matmul", (terms.transpose(x.args[0]), x.args[1])),))
         case "rel_entr":
             return Term("mul", (x, terms.entrywise("log", terms.div(x, y))), shape=term.shape)
+        case "add" if any(part.op == "entr" for part in term.args):
+            return replace(term, args=tuple(_spelled_out(x) if x.op == "entr" else x for x in term.args))
         case "entr":
             return Term("mul", (terms.MINUS_ONE, x, terms.entrywise("log", x)), shape=term.shape)
         case "norm" | "max" | "log_sum_exp" if term.axis is not None:  # of each row i, or each column j

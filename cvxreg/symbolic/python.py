@@ -170,8 +170,9 @@ class Python:
                 return f"{self.write(term.args[0], _ATOM)}[{':, ' * (term.axis or 0)}{written(term.data)}]"
             case "broadcast":
                 return f"{module}.multiply(np.ones({self._shape(term.shape)}), {parts[0]})"
-            case "reshape":
-                return f'{module}.reshape({parts[0]}, {self._shape(term.shape)}, order="F")'
+            case "reshape" | "regroup":
+                order = term.data or "F"
+                return f'{module}.reshape({parts[0]}, {self._shape(term.shape)}, order="{order}")'
             case "power":
                 op, parts = ("square", parts) if term.data == 2 else (op, [*parts, repr(float(term.data))])
             case "norm":

@@ -157,15 +157,32 @@ def normalised(program: Program, x: Term, algebra: Algebra) -> Program | None:
     return replace(program, objective=tidied(mul(terms.number(program.sense), cost)))
 
 
+def relaxed(program: Program, x: Term, algebra: Algebra) -> Program | None:
+    """Σx = c as Σx ≤ c, if `x` is free to rise: it costs nothing, and has only lower bounds besides."""
+    lower = bounds(program, x, algebra, 1)
+    others = [c for c in program.constraints if x.data in c.relation.variables and c not in lower]
+    if x.data in program.objective.variables or not x.ndim or [c.kind for c in others] != ["="]:
+        return None
+    spent, budget = others[0].relation.args
+    if spent != terms.total(x) or budget.variables or budget.ndim:
+        return None
+    loose = replace(others[0], relation=relation(spent, "≤", budget))
+    return replace(program, constraints=tuple(loose if c is others[0] else c for c in program.constraints))
+
+
 def rewrites(program: Program, algebra: Algebra) -> Iterator[Program]:
-    """The program with one variable fewer, in each way that a rule allows."""
+    """The program after one rule, in each way that there is."""
     variables = list(program.variables.values())
     for x in variables:
         if found := solved(program, x, algebra):
             yield replaced(program, {x: found[0]}, [found[1]])
         elif moved := at_bound(program, x, algebra, 1) or at_bound(program, x, algebra, -1):
             yield replaced(program, {x: moved[0]}, moved[1])
-        elif new := projected(program, x, algebra) or normalised(program, x, algebra):
+        elif (
+            new := projected(program, x, algebra)
+            or normalised(program, x, algebra)
+            or relaxed(program, x, algebra)
+        ):
             yield new
     for first, second in combinations(variables, 2):
         if new := merged(program, first, second, algebra):

@@ -128,10 +128,10 @@ def factors(term: Term) -> tuple[Term, ...]:
     return term.args if term.op == "mul" else (term,)
 
 
-def scaled(term: Term) -> tuple[Term, Term]:
-    """The scalar data that multiply a term, and what is left."""
+def scaled(term: Term, variables: bool = False) -> tuple[Term, Term]:
+    """The scalar data that multiply a term, or with `variables` all the scalars, and what is left."""
     parts = factors(unspread(term))
-    scalars = [part for part in parts if not (part.ndim or part.variables)]
+    scalars = [part for part in parts if not part.ndim and (variables or not part.variables)]
     return mul(*scalars), broadcast(mul(*(part for part in parts if part not in scalars)), term.shape)
 
 
@@ -190,8 +190,10 @@ def matmul(left: Term, right: Term) -> Term:
         raise ShapeError(left.symbols | right.symbols, (left.shape[-1], right.shape[0]))
     if (left.ndim, right.ndim) == (1, 2):
         return matmul(transpose(right), left)
-    (first, left), (second, right) = scaled(left), scaled(right)
-    if "identity" in (left.op, right.op):
+    (first, left), (second, right) = scaled(left, variables=True), scaled(right, variables=True)
+    if left.ndim == right.ndim == 2 and left.shape[1] == 1 and ONE in (unspread(left), unspread(right)):
+        product = mul(left, right)
+    elif "identity" in (left.op, right.op):
         product = right if left.op == "identity" else left
     elif left.ndim == 1 and ONE in (unspread(left), unspread(right)):
         product = total(right if unspread(left) == ONE else left)
@@ -227,6 +229,11 @@ def reshape(term: Term, shape: Shape) -> Term:
     if not unspread(inner).ndim:
         return broadcast(mul(scale, unspread(inner)), shape)
     return mul(scale, inner if inner.shape == shape else Term("reshape", (inner,), shape=shape))
+
+
+def regrouped(term: Term, shape: Shape, order: str) -> Term:
+    """A vector as a matrix or the reverse, of known sizes, filled by rows ("C") or by columns ("F")."""
+    return Term("regroup", (term,), order, shape)
 
 
 def along(term: Term, axis: int | None, shape: Shape) -> Term:
@@ -301,18 +308,25 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
     "sum": lambda old, inner: total(inner, old.axis),
     "broadcast": lambda old, inner: broadcast(inner, old.shape),
     "reshape": lambda old, inner: reshape(inner, old.shape),
+    "regroup": lambda old, inner: regrouped(inner, old.shape, old.data),
     "index": lambda old, inner: index(inner, old.data, old.axis),
 }
 LINEAR = tuple(op for op in _BUILDERS if op != "power")
 
 
+def _rebuilt(term: Term, args: tuple[Term, ...]) -> Term:
+    if args == term.args:
+        return term
+    return _BUILDERS[term.op](term, *args) if term.op in _BUILDERS else replace(term, args=args)
+
+
 def mapped(term: Term, rule: Callable[[Term], Term]) -> Term:
     """The tree with `rule` applied from the leaves up. It must keep each shape."""
-    args = tuple(mapped(argument, rule) for argument in term.args)
-    if args != term.args:
-        term = _BUILDERS[term.op](term, *args) if term.op in _BUILDERS else replace(term, args=args)
-    return rule(term)
+    return rule(_rebuilt(term, tuple(mapped(argument, rule) for argument in term.args)))
 
 
 def substituted(term: Term, replacements: Mapping[Term, Term]) -> Term:
-    return mapped(term, lambda part: broadcast(replacements.get(part, part), part.shape))
+    """From the top down, so that what is put in is not replaced in its turn."""
+    if term in replacements:
+        return broadcast(replacements[term], term.shape)
+    return _rebuilt(term, tuple(substituted(argument, replacements) for argument in term.args))

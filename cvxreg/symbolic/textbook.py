@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from cvxreg.symbolic import rewriting, terms
-from cvxreg.symbolic.forms import domain
+from cvxreg.symbolic.forms import domain, fingerprint
 from cvxreg.symbolic.lagrange import Lagrangian
 from cvxreg.symbolic.linear import tidied
 from cvxreg.symbolic.normal import Algebra
@@ -53,7 +53,10 @@ def _is_polyhedral(term: Term) -> bool:
 
 
 def derived(primal: Program, algebra: Algebra, reserved: Collection[str] = ()) -> Working:
-    lagrangian = Lagrangian(primal, algebra, reserved)
+    # x ≥ 0 beside the entropy of x needs no multiplier: the conjugate has it already.
+    implied = {fingerprint(c, algebra) for c in domain(Program(primal.sense, primal.objective))}
+    needed = tuple(c for c in primal.constraints if not implied or fingerprint(c, algebra) not in implied)
+    lagrangian = Lagrangian(replace(primal, constraints=needed), algebra, reserved)
     dual = rewriting.pruned(lagrangian.dual(), algebra)
     eliminated: dict[Term, Term] = {}
     while step := _next_elimination(dual, lagrangian):

@@ -244,7 +244,12 @@ class Traced:
         if [size for size in shape if size != 1] != long:
             if not long:
                 raise ShapeError(self.term.symbols)
-            raise UnreadableError("a reshape that does more than add or remove an axis of length 1")
+            numbers = [size for size in wanted if isinstance(size, int) and size > 0]
+            if len(numbers) < 2 or self.term.ndim > 1 or order not in ("C", "F"):
+                raise UnreadableError("a reshape whose sizes are not numbers, or whose order is not given")
+            if long != [math.prod(numbers)]:
+                raise ShapeError(self.term.symbols, (long[0], math.prod(numbers)))
+            return Traced(terms.regrouped(self.term, wanted, order))
         return Traced(terms.reshape(self.term, shape))
 
     def flatten(self, order: str | None = None) -> Traced:

@@ -285,3 +285,44 @@ def cubic_norm(X, y):
 def norm_approximation(X, y):
     nu = cp.Variable(len(y))
     return cp.Maximize(y @ nu), [cp.pnorm(nu, 1.5) <= 1, X.T @ nu == 0]
+
+
+@dual_of(plain_lasso)
+def lasso_in_the_fitted_values(X, y, lam):
+    m = cp.Variable(len(y))
+    return cp.Maximize((y @ y - cp.sum_squares(m)) / 2), [cp.norm_inf(X.T @ (y - m)) <= lam]
+
+
+def in_pairs(X, y, lam):
+    w = cp.Variable(X.shape[1])
+    groups = cp.reshape(w, (3, 2), order="C")
+    return cp.Minimize(cp.sum_squares(y - X @ w) / 2 + lam * cp.sum(cp.norm(groups, 2, axis=1)))
+
+
+@dual_of(in_pairs, shapes={"X": ("n", 6)})
+def reshaped_group_lasso(X, y, lam):
+    u = cp.Variable(len(y))
+    groups = cp.reshape(X.T @ u, (3, 2), order="C")
+    return cp.Maximize(y @ u - cp.sum_squares(u) / 2), [cp.norm(groups, 2, axis=1) <= lam]
+
+
+def radius(X):
+    c, r = cp.Variable(X.shape[1]), cp.Variable()
+    return cp.Minimize(r), [cp.norm(X - c[None, :], axis=1) <= r]
+
+
+@dual_of(radius)
+def enclosing_ball_by_cones(X):
+    U = cp.Variable(X.shape)
+    return cp.Maximize(cp.sum(cp.multiply(U, X))), [cp.sum(U, axis=0) == 0, cp.sum(cp.norm(U, axis=1)) <= 1]
+
+
+def sparse_precision(S, lam):
+    Theta = cp.Variable(S.shape, PSD=True)
+    return cp.Minimize(-cp.log_det(Theta) + cp.trace(S @ Theta) + lam * cp.sum(cp.abs(Theta)))
+
+
+@dual_of(sparse_precision, shapes={"S": (3, 3)}, parameters={"S": "psd"})
+def graphical_lasso(S, lam):
+    U = cp.Variable(S.shape, symmetric=True)
+    return cp.Maximize(cp.log_det(S + U) + len(S)), [cp.abs(U) <= lam]

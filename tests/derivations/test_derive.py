@@ -43,6 +43,7 @@ PENALTIES = [
     "-cp.sum(cp.entr(w))",
     "-cp.sum(cp.log(w))",
     "cp.sum_squares(w[1:])",
+    "cp.norm1(P + cp.diag(w))",
     "cp.lambda_max(P + cp.diag(w))",
     "-cp.log_det(P + cp.diag(w))",
     "cp.normNuc(X @ cp.diag(w))",

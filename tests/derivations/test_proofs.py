@@ -107,6 +107,11 @@ def test_every_slip_is_named_and_the_dual_is_corrected():
     assert outcome.verdict == "refuted" and not outcome.proven
 
 
+def test_what_is_substituted_is_not_substituted_again():
+    x = terms.variable("x")
+    assert terms.substituted(terms.neg(x), {x: terms.neg(x)}) == x
+
+
 SHAPES = {"A": ("n", "n"), "x": ("n",), "s": ("n",), "c": ()}
 VECTORS = st.recursive(
     st.sampled_from(["x", "s", "np.ones(len(x))", "np.diag(A)"]),

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from cvxreg import derive, verify, verify_file
+from cvxreg.derivations.marking import Mark, Marks
 from cvxreg.report.document import Heading, Maths
 from cvxreg.report.formulas import typeset
 
@@ -54,6 +55,12 @@ def test_a_step_is_shown_under_its_own_title(tmp_path):
     (path := tmp_path / "steps.py").write_text(f"steps = {steps}", "utf-8")
     result = verify_file(path)
     assert Heading("λ doubled") in result.document().blocks and "t + t" in maths(result)
+
+
+def test_marks_have_a_row_for_each_file():
+    marks = Marks([Mark("a.py", "holds", True, "right"), Mark("#b.py", "refuted", False, "wrong", "A slip.")])
+    page = marks.document().render(".html").decode()
+    assert all(text in page for text in ("a.py", "#b.py", "A slip.", "holds: 1, refuted: 1"))
 
 
 def test_names_stay_text_in_latex(tmp_path):

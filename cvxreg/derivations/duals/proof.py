@@ -9,6 +9,7 @@ from cvxreg.derivations.outcome import Finding
 from cvxreg.derivations.setting import Setting
 from cvxreg.symbolic import terms
 from cvxreg.symbolic.differences import Difference
+from cvxreg.symbolic.lagrange import Lagrangian
 from cvxreg.symbolic.linear import summands
 from cvxreg.symbolic.matching import Match, as_written, nearest
 from cvxreg.symbolic.normal import Algebra
@@ -39,9 +40,10 @@ class Proof:
         algebra = Algebra(facts)
         try:
             working = derived(primal, algebra, setting.shapes)
+            every_multiplier = Lagrangian(primal, algebra, setting.shapes).dual()
         except UnreadableError as error:
             return cls(setting, obstacle=f"No proof was tried, since the primal has {error}.")
-        match = nearest(claimed, [working.dual, working.lagrangian.dual()], algebra) if claimed else None
+        match = nearest(claimed, [working.dual, every_multiplier], algebra) if claimed else None
         return cls(setting, working, match, obstacle)
 
     @property

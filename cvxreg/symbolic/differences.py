@@ -61,6 +61,8 @@ def _separated(polynomial: Polynomial, algebra: Algebra) -> tuple[Polynomial, Po
 
 
 def _same_terms(first: Constraint, second: Constraint, algebra: Algebra) -> Polynomial | None:
+    if first.relation.variables != second.relation.variables:
+        return None
     return algebra.ratio(_parts(first, algebra)[0], _parts(second, algebra)[0])
 
 

@@ -321,7 +321,7 @@ class Algebra(Ring):
 
     def ratio(self, first: Polynomial, second: Polynomial) -> Polynomial | None:
         """The monomial in scalar data, of known sign, that turns `second` into `first`."""
-        if not (first and second):
+        if not first or len(first) != len(second):
             return None
         (above, one), (below, other) = self.primitive(first), self.primitive(second)
         quotient = self.product(above, self.power(below, -1))

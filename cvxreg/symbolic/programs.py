@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from cvxreg.symbolic.terms import Term, neg, sub, substituted
 
@@ -21,7 +22,7 @@ class Constraint:
         """How `excess` compares with zero: "≤", "=" or "⪯"."""
         return {"≥": "≤", "⪰": "⪯"}.get(self.relation.data, self.relation.data)
 
-    @property
+    @cached_property
     def excess(self) -> Term:
         left, right = self.relation.args
         return sub(left, right) if self.kind == self.relation.data else sub(right, left)

@@ -21,7 +21,7 @@ from cvxreg.symbolic.terms import MINUS_ONE, ONE, Term, mul
 _MOST_ORDERS = 24
 _MOST_SIGNS = 8
 _MOST_FACTORS = 4
-_MOST_RENAMINGS = 400  # in all; a count, so that the result does not depend on the machine
+_MOST_RENAMINGS = 200  # in all; a count, so that the result does not depend on the machine
 # In slips: when two readings explain a dual, the one that takes it more nearly as written wins.
 _COST_OF_RENAMING = 0.3
 _COST_OF_REWRITING = 0.45

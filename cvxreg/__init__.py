@@ -13,7 +13,7 @@ _MODULES = {
     "data.reading": "read_table",
     "certificate": "Certificate",
     "derivations": (
-        "check_kkt verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
+        "check_kkt derive verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
         "verify_update"
     ),
     "descent": "gradient_descent",
@@ -42,6 +42,7 @@ __all__ = [
     "TooLargeError",
     "check_kkt",
     "compare",
+    "derive",
     "gradient_descent",
     "lasso_path",
     "read_table",
@@ -62,6 +63,7 @@ if TYPE_CHECKING:
     from cvxreg.data.reading import read_table
     from cvxreg.derivations import (
         check_kkt,
+        derive,
         verify,
         verify_chain,
         verify_derivative,

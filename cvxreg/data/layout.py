@@ -160,6 +160,8 @@ class _Search:
         """R leaves out the name of its column of row names."""
         if len(row.cells) != self.width - 1 or row.cells[0].endswith(":") or not data:
             return False
+        if data[0].line > row.line + 1:  # R leaves no empty line there, and a title often has one
+            return False
         labels = [other.cells[0] for other in data if len(other.cells) == self.width]
         if len(set(labels)) < len(labels) or not labels:
             return False

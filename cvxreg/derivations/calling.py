@@ -6,7 +6,6 @@ import os
 import sys
 import sysconfig
 import traceback
-import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import FrameType
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.errors import InputError
+from cvxreg.solvers.silence import no_warnings
 
 Function = Callable[..., Any]
 Arguments = dict[str, Any]
@@ -84,8 +84,7 @@ def call(function: Function, values: Mapping[str, Any], *positional: Any) -> Any
         )
     # Copies, because an update written in place must not change the instance.
     passed = {name: _copy(values[name]) for name in names if name in values}
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with no_warnings(), np.errstate(all="ignore"):
         try:
             return function(*map(_copy, positional), **passed)
         except Exception as error:

@@ -73,7 +73,8 @@ def _iteratively(judge: Judge, problem: Problem) -> np.ndarray:
         (n + p, p), forward, lambda u: (A.T @ u[:n] + np.sqrt(lam) * u[n:]) / d, dtype=float
     )
     right = np.append(np.sqrt(data.weights) * (data.y - moments.level), np.zeros(p))
-    return lsqr(stacked, right, atol=1e-13, btol=1e-13, conlim=0, iter_lim=20_000)[0] / d
+    accuracy = 1e-13 if lam else EPS  # with no penalty, the proof is that the fit is exact to rounding
+    return lsqr(stacked, right, atol=accuracy, btol=accuracy, conlim=0, iter_lim=20_000)[0] / d
 
 
 def solve_squares(judge: Judge, problem: Problem) -> None:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from cvxreg import __version__
-from cvxreg.cli import algebra, commands
+from cvxreg.cli import algebra, compare, demo, fit, run
 from cvxreg.cli.flags import with_flags
 from cvxreg.cli.terminal import guarded
 
@@ -41,12 +41,12 @@ def application(command: str = "") -> typer.Typer:
         """
 
     for function in (
-        commands.demo,
-        commands.fit,
-        commands.compare,
+        demo.demo,
+        fit.fit,
+        compare.compare,
         algebra.derive,
         algebra.verify,
-        commands.run,
+        run.run,
     ):
         app.command()(guarded(with_flags(function, generate=function.__name__ == command)))
     return app

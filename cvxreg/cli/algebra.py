@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from cvxreg.cli.commands import Json, Reports
+from cvxreg.cli.arguments import Json, Reports
 from cvxreg.cli.terminal import progress, say, show
 from cvxreg.errors import InputError
 from cvxreg.files import check_destination

@@ -1,16 +1,27 @@
-"""The comparisons that `cvxreg demo` runs."""
+"""`cvxreg demo`."""
 
-from cvxreg.comparison import Comparison, compare_models
-from cvxreg.data.dataset import dataset
-from cvxreg.data.generated import parabola
-from cvxreg.models import SVR, LeastSquares, Ridge
-from cvxreg.solvers.attempts import Settings
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from cvxreg.cli.arguments import (
+    save_reports,
+)
+from cvxreg.cli.terminal import progress
+from cvxreg.files import check_folder
 
 NAMES = ("diabetes", "parabola")
 
 
-def comparisons() -> list[Comparison]:
+def comparisons() -> list[Any]:
     from sklearn.datasets import load_diabetes
+
+    from cvxreg.comparison import compare_models
+    from cvxreg.data.dataset import dataset
+    from cvxreg.data.generated import parabola
+    from cvxreg.models import SVR, LeastSquares, Ridge
+    from cvxreg.solvers.attempts import Settings
 
     X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     credit = "The diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004), as scikit-learn ships it."
@@ -28,3 +39,15 @@ def comparisons() -> list[Comparison]:
         ),
         compare_models(kernel, points, title="Kernel SVR on a noisy parabola"),
     ]
+
+
+def demo(out: Annotated[Path, Option(help="The folder to write to.")] = Path("cvxreg-demo")) -> int:
+    """Compare solvers on two built-in data sets, and write the reports."""
+    files = {name: [out / f"{name}.{suffix}" for suffix in ("pdf", "html")] for name in NAMES}
+    check_folder(out, [path.name for paths in files.values() for path in paths])
+    with progress():
+        results = comparisons()
+    for name, result in zip(NAMES, results, strict=True):
+        print(f"{result.title}\n{result.verdict}")
+        save_reports(result.document(), files[name])
+    return int(not all(result.ok for result in results))

@@ -1,0 +1,85 @@
+"""`cvxreg compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from cvxreg.cli.arguments import (
+    MODEL_NAMES,
+    Features,
+    File,
+    Json,
+    MaxIter,
+    Reports,
+    Standardize,
+    Target,
+    TargetFile,
+    Tol,
+    Weights,
+    check_reports,
+    chosen_models,
+    load_design,
+    save_reports,
+)
+from cvxreg.cli.terminal import progress, show
+from cvxreg.files import check_destination, check_folder
+
+
+def compare(
+    file: File,
+    target: Target = None,
+    target_file: TargetFile = None,
+    features: Features = None,
+    weights: Weights = None,
+    model: Annotated[
+        list[str] | None, Option(help=f"{MODEL_NAMES} Repeat it for several. By default the first.")
+    ] = None,
+    standardize: Standardize = False,
+    solver: Annotated[
+        list[str] | None, Option(help="A solver; repeat it. By default native, OSQP, ECOS, SCS and CLARABEL.")
+    ] = None,
+    form: Annotated[list[str] | None, Option(help="primal or dual. By default both.")] = None,
+    tol: Tol = 1e-6,
+    max_iter: MaxIter = None,
+    time_limit: Annotated[
+        float | None, Option(help="Seconds for each solve. By default 30 for CVXPY's solvers.")
+    ] = None,
+    rescale: Annotated[
+        bool, Option(help="Rescale exactly before solving, or hand over the plain statement.")
+    ] = True,
+    out: Reports = None,
+    figures: Annotated[Path | None, Option(help="A folder for each figure as its own PNG and PDF.")] = None,
+    tables: Annotated[Path | None, Option(help="A folder for each table as its own CSV.")] = None,
+    title: Annotated[str, Option(help="The report's title.")] = "Solver comparison",
+    as_json: Json = False,
+    *,
+    parameters: dict[str, Any],
+    reading: dict[str, Any],
+) -> int:
+    """Solve the primal and the dual with each solver, and certify every answer."""
+    from cvxreg.comparison import compare_models
+    from cvxreg.data.dataset import from_design
+    from cvxreg.solvers.attempts import Settings
+
+    settings = Settings(tol=tol, max_iter=max_iter, time_limit=time_limit, rescale=rescale)
+    specifications = [(chosen, settings) for chosen in chosen_models(model or ["least-squares"], parameters)]
+    check_reports(out, file, target_file)
+    for folder in filter(None, (figures, tables)):
+        check_folder(folder)
+    with progress():
+        data = from_design(load_design(reading, file, target, features, target_file, weights))
+        result = compare_models(specifications, data, solver or None, form, None, standardize, title)
+    if not as_json:
+        print("".join(f"Note: {note}\n" for note in result.data.notes), end="")
+    if out or figures or tables:
+        document = result.document()
+        for path in document.table_paths(tables) if tables else ():
+            check_destination(path, [file, target_file])
+        save_reports(document, out or [])
+        for suffix in (".png", ".pdf") if figures else ():
+            document.save_figures(figures, suffix)
+        if tables:
+            document.save_tables(tables)
+    show(result, as_json)
+    return int(not result.ok)

@@ -27,6 +27,8 @@ from cvxreg.numerics.arithmetic import (
 from cvxreg.numerics.linalg import gram, shifted
 from cvxreg.threads import over_slices, rows_per_slice
 
+CHEAP_GRAM = 1000  # columns up to which one Gram matrix of them all is quicker than a working set
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -74,6 +76,7 @@ class Moments:
         self.level = data.y_mean if intercept else 0.0
         # The Gram matrix is worth forming when it is no larger than the data, or small anyway.
         self.tall = self.p <= (min(self.n, 1000) if data.is_sparse else max(self.n, 16))
+        self.narrow = self.tall and self.p <= CHEAP_GRAM and not data.is_sparse
         self.anchor: Evaluation | None = None  # the last exact evaluation
         self.curvatures: dict[tuple[float, bool], Any] = {}  # as they are factored
 
@@ -177,7 +180,7 @@ class Moments:
     @cached_property
     def norms(self) -> np.ndarray:
         """Of the columns of √S·Z."""
-        if self.tall and not self.data.is_sparse:
+        if self.narrow:
             return np.sqrt(self.gram.diagonal()[:-1])
         spread = np.hypot(self.data.spread, self.data.centre - self.centre)
         return np.sqrt(self.data.total_weight) * np.append(spread, float(self.intercept))
@@ -185,7 +188,7 @@ class Moments:
     @cached_property
     def sums(self) -> np.ndarray:
         """Σs(x − centre), which rounding keeps from being zero, then Σs."""
-        if self.tall and not self.data.is_sparse:
+        if self.narrow:
             return self.gram[self.p, :-1]
         return np.append(self.data.deviations[0], self.data.total_weight) * self.intercept
 

@@ -30,7 +30,7 @@ from cvxreg.solvers.attempts import Judge, Solve
 from cvxreg.solvers.coordinate_descent import coordinate_descent
 from cvxreg.solvers.decomposition import decompose
 from cvxreg.solvers.interior_point import ALPHA, LinearSystem, by_rows, interior_point, settle
-from cvxreg.solvers.smoothing import Design, Smoothed
+from cvxreg.solvers.smoothing import Design, Smoothed, smallest
 
 _FACTORED = 3000  # the largest Newton system, in rows or in features, where there is another way
 _FEW_COLUMNS = 100  # with an l1 penalty, more than these are let in only as they prove to matter
@@ -54,7 +54,7 @@ def _exactly(
             a *= outside > 0
         if n > 4 * keep:
             distance = np.abs(outside, out=outside) if epsilon else outside
-            nearest = np.argpartition(distance[:n], keep)[: keep + 1]
+            nearest = smallest(distance[:n], keep)
             doubtful[nearest], width = True, max(distance[nearest[-1]], 1e-6 * width)
             rows = np.flatnonzero(doubtful | (distance <= 0))
         a[rows] = 0

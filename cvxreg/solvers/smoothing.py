@@ -21,8 +21,20 @@ from cvxreg.solvers.interior_point import Boxes, penalised_factor
 from cvxreg.threads import over_slices, rows_per_slice
 
 _FEW = 64  # rows that show a column's usual size
+_THINNING = 16
 _SAMPLED_STEPS = 12  # of Huber's, after which the Hessian takes every row
 _CONVERGED = 1e-18  # Newton's decrement, as a share of the loss
+
+
+def smallest(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the count + 1 smallest values, with the largest of them last."""
+    if len(values) > 20 * count:  # a sample gives a cut-off, which spares ordering the rest
+        sample = values[::_THINNING]
+        rank = min(2 * count // _THINNING + 10, len(sample) - 1)
+        places = np.flatnonzero(values <= np.partition(sample, rank)[rank])
+        if len(places) > count:
+            return places[np.argpartition(values[places], count)[: count + 1]]
+    return np.argpartition(values, count)[: count + 1]
 
 
 class Design:
@@ -134,11 +146,8 @@ class Smoothed:
             self.r, change, length, self.above, self.below, float(self.Z.boxes.epsilon), width, self.a
         )
 
-    def step(self, width: float, band: np.ndarray, stride: int, damping: float) -> tuple[np.ndarray, float]:
-        """Newton's, with the curvature of these rows, each standing for `stride` of them.
-
-        Returns the change in the residuals, and the decrement.
-        """
+    def factor(self, width: float, band: np.ndarray, stride: int, damping: float) -> np.ndarray:
+        """Of the Hessian of these rows, each standing for `stride` of them."""
         Z, r, epsilon = self.Z, self.r, self.Z.boxes.epsilon
         if len(Z.outlying):
             band = np.setdiff1d(band, Z.outlying)
@@ -149,12 +158,15 @@ class Smoothed:
             others = np.append(Z.outlying, Z.n + np.flatnonzero(np.abs(r[Z.n :]) < width))
             touching = (self.above[others] + self.below[others]) / (2 * np.maximum(np.abs(r[others]), width))
             band, curvature = np.append(band, others), np.append(curvature, touching)
-        self.multipliers(r, 0.0, width)
-        descent = Z.pull(self.a) - Z.penalty * self.theta
         # The damping is for columns that these rows miss.
-        step = cholesky_solve(
-            penalised_factor(Z.rows(band), curvature, Z.penalty + damping * Z.stiffness / width), descent
-        )
+        return penalised_factor(Z.rows(band), curvature, Z.penalty + damping * Z.stiffness / width)
+
+    def step(self, width: float, factor: np.ndarray) -> tuple[np.ndarray, float]:
+        """Newton's. Returns the change in the residuals, and the decrement."""
+        Z = self.Z
+        self.multipliers(self.r, 0.0, width)
+        descent = Z.pull(self.a) - Z.penalty * self.theta
+        step = cholesky_solve(factor, descent)
         change, decrement = Z.times(step), float(descent @ step)
         change *= (length := self._line_search(change, step, width, decrement / 5))
         self.theta = self.theta + length * step
@@ -185,10 +197,10 @@ class Smoothed:
                 break
             stride = max(1, span // (2 * keep))  # a sample of the rows in the band gives curvature enough
             distance = np.abs(np.abs(self.r[:n:stride]) - epsilon)
-            band = np.argpartition(distance, span // stride)[: span // stride + 1]
+            band = smallest(distance, span // stride)
             if (width := max(distance[band[-1]] * (1 + 1e-9), 1e-9 * self.Z.unit)) <= least:
                 return True
-            change, _ = self.step(float(width), band * stride, stride, 1e-4)
+            change, _ = self.step(float(width), self.factor(float(width), band * stride, stride, 1e-4))
             if change @ change < n * width**2 / 4:
                 if span <= keep:
                     break
@@ -197,13 +209,19 @@ class Smoothed:
 
     def converge(self, judge: Judge, delta: float, keep: int) -> None:
         """On Huber's loss itself."""
-        last = np.inf
+        last, settled = np.inf, False
         for count in range(4 * _SAMPLED_STEPS):
             if not judge.proceed():
                 return
-            inside = np.flatnonzero(np.abs(self.r) < delta)
-            stride = max(1, len(inside) // (30 * keep)) if count < _SAMPLED_STEPS else 1
-            _, decrement = self.step(delta, inside[::stride], stride, 1e-4 if stride > 1 else 1e-12)
+            if not settled:
+                inside = np.flatnonzero(np.abs(self.r) < delta)
+                stride = max(1, len(inside) // (10 * keep)) if count < _SAMPLED_STEPS else 1
+                factor = self.factor(delta, inside[::stride], stride, 1e-4 if stride > 1 else 1e-12)
+            change, decrement = self.step(delta, factor)
+            # Once few rows cross the bend, a new sample would give no better a Hessian.
+            settled = (
+                stride > 1 and count + 1 < _SAMPLED_STEPS and change @ change < len(change) * delta**2 / 25
+            )
             loss = self.a @ self.r
             if (
                 decrement <= max(_CONVERGED, 1e-5 * judge.settings.tol * (stride > 1)) * loss

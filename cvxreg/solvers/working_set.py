@@ -13,7 +13,7 @@ import numpy as np
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Point
 from cvxreg.proof.curvature import curvature
-from cvxreg.proof.moments import Moments
+from cvxreg.proof.moments import CHEAP_GRAM, Moments
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
@@ -21,7 +21,6 @@ from cvxreg.solvers.columns import Columns, Dense, Sparse
 from cvxreg.solvers.signs import Objective, minimise, newton
 from cvxreg.solvers.sweeps import GramSweeps
 
-_WHOLE_GRAM = 400  # columns up to which a Gram matrix of them all costs only a few passes
 _FIRST_COLUMNS = 64
 _ROUNDS = 200
 _EXACT_STEPS, _EXACT_COLUMNS = 8, 1000
@@ -35,7 +34,7 @@ class Search:
     def __init__(self, moments: Moments, fits: int, w: np.ndarray) -> None:
         self.moments, self.w, p = moments, w.copy(), moments.p
         self.columns: GramSweeps | Columns
-        if moments.tall and p <= _WHOLE_GRAM * np.sqrt(fits):
+        if moments.tall and p <= CHEAP_GRAM * np.sqrt(fits):
             G = moments.gram
             # The centre is the mean only to rounding, so the intercept is eliminated as well.
             H = G - np.outer(G[p], G[p] / G[p, p]) if moments.intercept else G

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from cvxreg import CvxregError, derive, verify, verify_file
+from cvxreg.derivations.calling import build
 from cvxreg.derivations.pairing import paired_source
 from cvxreg.derivations.setting import Setting
-from cvxreg.derivations.statements import build
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests/derivations"))

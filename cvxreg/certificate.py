@@ -106,6 +106,11 @@ class Certificate:
         return bool(self.gap <= self.tol and not self.failed)
 
     @property
+    def proven(self) -> bool:
+        """Whether it is `ok` by bounds that hold in exact arithmetic, as a built-in model's always do."""
+        return self.ok
+
+    @property
     def verdict(self) -> str:
         """The verdict and its reason, in a sentence."""
         if self.ok:

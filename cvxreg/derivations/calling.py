@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.errors import InputError
+from cvxreg.general.statement import Statement
 from cvxreg.solvers.silence import no_warnings
 
 Function = Callable[..., Any]
@@ -110,6 +111,10 @@ def call_with_locals(function: Function, values: Mapping[str, Any]) -> tuple[Any
         install(before)
     # Inner calls come first, so that the outermost name for a thing is the last word.
     return result, {name: value for frame in reversed(frames) for name, value in frame.f_locals.items()}
+
+
+def build(function: Function, arguments: Mapping[str, Any]) -> Statement:
+    return Statement.of(*call_with_locals(function, arguments), source=f"{title(function)}()")
 
 
 def numbers(result: Any, source: str) -> np.ndarray:

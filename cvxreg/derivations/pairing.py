@@ -10,15 +10,14 @@ from typing import Any
 import cvxpy as cp
 
 from cvxreg.derivations.aliases import aliases
-from cvxreg.derivations.calling import Function, defaulted, required, signature
+from cvxreg.derivations.calling import Function, build, defaulted, required, signature
 from cvxreg.derivations.duals.claims import Builder
 from cvxreg.derivations.instances import DATA, Instance, Instances, Source, arguments_of
 from cvxreg.derivations.outcome import Outcome
 from cvxreg.derivations.reading import as_function
 from cvxreg.derivations.setting import Setting
-from cvxreg.derivations.statements import build
-from cvxreg.derivations.trees import outline
 from cvxreg.errors import InputError, unknown
+from cvxreg.general.outline import outline
 from cvxreg.models import MODELS
 from cvxreg.symbolic.linear import summands
 from cvxreg.symbolic.notation import plain

@@ -11,8 +11,16 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.derivations.calling import Arguments, Function, UserCodeError, call, call_with_locals, title
-from cvxreg.derivations.statements import Statement, build, dense, named_constraints, unused
+from cvxreg.derivations.calling import (
+    Arguments,
+    Function,
+    UserCodeError,
+    build,
+    call,
+    call_with_locals,
+    title,
+)
+from cvxreg.general.statement import Statement, dense, named_constraints, unused
 from cvxreg.symbolic import terms
 from cvxreg.symbolic.library import Objective
 from cvxreg.symbolic.loops import in_loop, stacked

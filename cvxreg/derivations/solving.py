@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.derivations.statements import Statement, dense
 from cvxreg.errors import InputError
-from cvxreg.solvers.backends import backend, installed, run
+from cvxreg.general.solving import plain
+from cvxreg.general.statement import Statement, dense, factored, vetted
+from cvxreg.solvers.backends import backend, installed
 
 FIRST = "CLARABEL"
 _ACCURACY = {FIRST: 1e-11, "ECOS": 1e-9, "SCS": 1e-9}
@@ -48,43 +49,28 @@ class Solution:
 
 
 def solve(statement: Statement, solver: str = FIRST) -> Solution:
-    problem = statement.problem()
-    status = attempt(problem, solver)
+    """As it is written, which is enough where two optima agree. A solver that lacks its cones has failed."""
+    chosen = backend(solver)
+    options = chosen.options(_ACCURACY[solver], 20_000 if solver == "SCS" else 200)
+    try:
+        answer = plain(statement.rewritten(vetted).rewritten(factored), chosen, options)
+    except InputError:
+        return Solution(statement, math.nan)
+    status = answer.run.status
     accurate = "inaccurate" not in status
     if status.startswith(("infeasible", "unbounded")) and "_or_" not in status:
-        return Solution(statement, statement.sense * float(problem.value), accurate)
-    if not status.startswith("optimal"):
+        return Solution(
+            statement, statement.sense * (math.inf if "infeasible" in status else -math.inf), accurate
+        )
+    if answer.values is None or not status.startswith("optimal"):
         return Solution(statement, math.nan)
     with np.errstate(all="ignore"):
-        sizes = [abs(dense(term.value).item()) for term in statement.terms() if not term.is_constant()]
-    constraints = zip(statement.constraints, problem.constraints, strict=True)
-    return Solution(
-        statement,
-        statement.sense * float(problem.solution.opt_val),
-        # Clarabel's "almost solved" still meets its reduced tolerances, and it was asked for very much.
-        accurate or solver == FIRST,
-        sum(filter(math.isfinite, sizes)),
-        {name: dense(v.value) for name, v in statement.variables.items() if v.value is not None},
-        {name: parts for name, constraint in constraints if (parts := multiplier_parts(constraint))},
-    )
-
-
-def multiplier_parts(constraint: cp.Constraint) -> list[np.ndarray] | None:
-    parts = constraint.dual_variables
-    if any(part.value is None for part in parts):
-        return None
-    return [np.reshape(part.value, part.shape) for part in parts]
-
-
-def attempt(problem: cp.Problem, solver: str) -> str:
-    """The solver's status. One that lacks the problem's cones has simply failed."""
-    chosen = backend(solver)
-    try:
-        return run(
-            problem, chosen, chosen.options(_ACCURACY[solver], 20_000 if solver == "SCS" else 200)
-        ).status
-    except InputError:
-        return "solver_error"
+        terms = [statement.at(term, answer.values) for term in statement.terms() if not term.is_constant()]
+        sizes = [abs(dense(term.value).item()) for term in terms]
+    # Clarabel's "almost solved" still meets its reduced tolerances, and it was asked for very much.
+    accurate = accurate or solver == FIRST
+    size = sum(filter(math.isfinite, sizes))
+    return Solution(statement, answer.objective, accurate, size, answer.values, answer.multipliers)
 
 
 def distance_from_optimal(solution: Solution, claimed: dict[str, np.ndarray], solver: str) -> float:

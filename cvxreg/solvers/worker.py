@@ -17,20 +17,32 @@ from cvxreg.errors import InputError
 from cvxreg.solvers.backends import Run, backend, run
 from cvxreg.solvers.processes import Child, divert_output, reply_pipe
 
+Job = tuple[Any, dict[str, Any], str, Mapping[str, Any]]  # objective, constraints, solver and options
 Outcome = tuple[Run, dict[str, Any] | None, float]
 
+_LARGE = 3e6  # entries from which one iteration is too long to wait for after Ctrl-C
+_SLOW = 5e3  # entries from which a solver with no clock of its own could overrun a limit noticeably
 _LONG_SETUP = 2e5  # entries from which a solver's setup lasts long enough to swallow a Ctrl-C
 
 _idle: list[Child] = []
 
 
+def solve(job: Job, entries: float, seconds: float | None, apart: bool = False) -> Outcome:
+    """The solver's claim, every variable and multiplier by name, and the objective's value.
+
+    A solver in this process can be stopped only between its iterations, if at all, so long work is done apart.
+    """
+    solver = backend(job[2])
+    if apart or entries > _LARGE or (seconds and solver.seconds is None and entries > _SLOW):
+        # A solver with a clock of its own is given time to hand over its last point.
+        return solve_apart(job, seconds and (1.2 * seconds + 2 if solver.seconds else seconds + 1))
+    return solve_here(*job)
+
+
 def solve_here(
     objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]
 ) -> Outcome:
-    """The solver's claim, every variable and multiplier by name, and the objective's value.
-
-    A solve that would print on this process's standard output, or lose its Ctrl-C, is done apart after all.
-    """
+    """In this process, unless the solver would print on its standard output or lose its Ctrl-C."""
     job = (objective, constraints, solver, options)
     deaf = backend(solver).deaf_in_setup and _entries(objective, *constraints.values()) > _LONG_SETUP
     if deaf or _logs_from_c(job):
@@ -52,11 +64,25 @@ def _solve(objective: Any, constraints: dict[str, Any], solver: str, options: Ma
 
     problem = cp.Problem(objective, list(constraints.values()))
     claim = run(problem, backend(solver), options)
-    values = {name: constraint.dual_value for name, constraint in constraints.items()}
-    values |= {variable.name(): variable.value for variable in problem.variables()}
-    if any(value is None or not np.isfinite(value).all() for value in values.values()):
+    values = {variable.name(): variable.value for variable in problem.variables()}
+    if not all(map(_usable, values.values())):
         return claim, None, math.nan
-    return claim, {name: np.array(value, dtype=float) for name, value in values.items()}, float(problem.value)
+    values = {name: _array(value) for name, value in values.items()}
+    for name, constraint in constraints.items():
+        parts = [part.value for part in constraint.dual_variables]
+        if all(map(_usable, parts)):
+            values.setdefault(name, _array(parts[0]) if len(parts) == 1 else [*map(_array, parts)])
+        elif not isinstance(constraint, cp.constraints.cones.Cone):  # CVXPY gives none for some cones
+            return claim, None, math.nan
+    return claim, values, float(np.real(problem.value))
+
+
+def _array(value: Any) -> np.ndarray:
+    return np.asarray((value.toarray() if hasattr(value, "toarray") else value) * 1.0)
+
+
+def _usable(value: Any) -> bool:
+    return value is not None and bool(np.isfinite(_array(value)).all())
 
 
 def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:

@@ -8,7 +8,7 @@ import textwrap
 import cvxpy as cp
 import numpy as np
 
-from cvxreg.derivations.statements import build
+from cvxreg.derivations.calling import build
 
 _OPPOSITE = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.LtE: ast.GtE, ast.GtE: ast.LtE, ast.Eq: ast.LtE}
 _CONFUSED = {"sum_squares": "norm1", "norm_inf": "norm1", "norm1": "norm_inf", "sigma_max": "normNuc"}

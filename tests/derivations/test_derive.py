@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from more_pairs import PAIRS
 
 from cvxreg import InputError, NotCertifiedError, derive, verify
-from cvxreg.derivations.statements import build
+from cvxreg.derivations.calling import build
 from cvxreg.models import MODELS
 from cvxreg.symbolic import conjugates
 

@@ -13,9 +13,9 @@ import numpy as np
 from cvxreg.derivations.calling import Arguments, Function, UserCodeError, call, numbers
 from cvxreg.derivations.instances import Instance
 from cvxreg.derivations.solving import FIRST, Solution, distance_from_optimal, largest, solve
-from cvxreg.derivations.statements import Statement, dense
 from cvxreg.derivations.trials import Trial, confirmed, graded
 from cvxreg.errors import InputError, unknown
+from cvxreg.general.statement import Statement, dense
 
 Builder = Callable[[Instance], Statement]
 

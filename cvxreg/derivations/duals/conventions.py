@@ -15,8 +15,8 @@ from cvxreg.derivations.duals.claims import Builder, NotConvexError
 from cvxreg.derivations.factors import DOUBLE, HALF, UNIT, Factor
 from cvxreg.derivations.instances import Instance
 from cvxreg.derivations.outcome import Finding
-from cvxreg.derivations.statements import Statement, rewritten, substituted
 from cvxreg.derivations.trials import Trial
+from cvxreg.general.statement import Statement, rewritten, substituted
 from cvxreg.symbolic import terms
 from cvxreg.symbolic.notation import plain, symbol
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations import doubts, factors
-from cvxreg.derivations.calling import Function, call, numbers
+from cvxreg.derivations.calling import Function, build, call, numbers
 from cvxreg.derivations.duals.claims import VARIABLES, Builder, Claim, NotConvexError, compare_values
 from cvxreg.derivations.duals.conventions import Variants
 from cvxreg.derivations.duals.proof import Proof
@@ -27,7 +27,6 @@ from cvxreg.derivations.pairing import (
 )
 from cvxreg.derivations.setting import Setting, written
 from cvxreg.derivations.solving import FIRST, distance_from_optimal
-from cvxreg.derivations.statements import build
 from cvxreg.derivations.steps.common import concluded
 from cvxreg.derivations.trials import Trial, confirmed, graded
 from cvxreg.errors import InputError

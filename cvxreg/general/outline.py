@@ -7,7 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from cvxreg.derivations.statements import Statement, children, dense
+from cvxreg.general.statement import Statement, children, dense
 from cvxreg.symbolic import terms
 from cvxreg.symbolic.notation import plain
 from cvxreg.symbolic.terms import Term
@@ -40,11 +40,32 @@ def outline(statement: Statement, node: Any) -> str:
             )
         if kind in _SIGNS:
             left, right = (*parts, terms.ZERO)[:2]
-            if kind == "Inequality" and not left.variables:  # CVXPY stores ξ ≥ 0 as 0 ≤ ξ
+            if kind == "Inequality" and not node.args[0].variables():  # CVXPY stores ξ ≥ 0 as 0 ≤ ξ
                 return terms.relation(right, "≥", left)
             return terms.relation(left, _SIGNS[kind], right)
+        if kind == "index":
+            keys = ", ".join(map(_key, node.key, node.args[0].shape))
+            inner = plain(parts[0]) if isinstance(node.args[0], cp.Variable) else f"({plain(parts[0])})"
+            return Term("text", data=f"{inner}[{keys}]")
         if kind in _UNSEEN:
             return parts[0]
-        return _OPERATORS[kind](*parts) if kind in _OPERATORS else Term("call", tuple(parts), kind.lower())
+        return (
+            _OPERATORS[kind](*parts)
+            if kind in _OPERATORS
+            else Term("call", tuple(parts), kind.lower().removesuffix("approx"))
+        )
 
     return plain(read(node))
+
+
+def _key(key: slice, length: int) -> str:
+    start, stop, step = key.indices(length)
+    if stop == start + 1:
+        return str(start)
+    return f"{start or ''}:{stop if stop != length else ''}" + (f":{step}" if step != 1 else "")
+
+
+def brief(statement: Statement, node: Any) -> str:
+    """Short enough for a cell of a table."""
+    text = outline(statement, node)
+    return text if len(text) <= 44 else f"{text[:21]} … {text[-20:]}"

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression, multiply
 from cvxpy.atoms.affine.unary_operators import NegExpression
 from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.quad_form import QuadForm
 
-from cvxreg.derivations.calling import Arguments, Function, call_with_locals, title
 from cvxreg.errors import InputError
+from cvxreg.general.definite import is_semidefinite
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +25,10 @@ class Statement:
     objective: cp.Expression
     constraints: dict[str, cp.Constraint]  # by multiplier; "#2" for a second constraint that has no name
     variables: dict[str, cp.Variable]
-    scope: Arguments = field(default_factory=dict)  # the locals of the function that stated it
+    scope: dict[str, Any] = field(default_factory=dict)  # the locals of the function that stated it
 
     @classmethod
-    def of(cls, stated: Any, scope: Arguments | None = None, source: str = "A statement") -> Statement:
+    def of(cls, stated: Any, scope: dict[str, Any] | None = None, source: str = "A statement") -> Statement:
         """From a Problem, an objective, or an objective and its constraints in a dict or a list."""
         scope = scope or {}
         objective, listed = stated if isinstance(stated, tuple | list) and len(stated) == 2 else (stated, [])
@@ -56,10 +57,9 @@ class Statement:
             1 if isinstance(objective, cp.Minimize) else -1, objective.expr, constraints, variables, scope
         )
 
-    def problem(self) -> cp.Problem:
-        """The problem to solve, always as a minimisation."""
-        constraints = [rewritten(constraint, factored) for constraint in self.constraints.values()]
-        return cp.Problem(cp.Minimize(self.sense * rewritten(self.objective, factored)), constraints)
+    def rewritten(self, rule: Callable[[Any], Any]) -> Statement:
+        constraints = {name: rewritten(constraint, rule) for name, constraint in self.constraints.items()}
+        return replace(self, objective=rewritten(self.objective, rule), constraints=constraints)
 
     def terms(self) -> list[cp.Expression]:
         return summands(self.objective)
@@ -78,15 +78,11 @@ class Statement:
         parts = [(term, cp.Minimize(self.sense * term)) for term in self.terms()]
         for part, whole in [*parts, *((constraint, constraint) for constraint in self.constraints.values())]:
             try:
-                if isinstance(part, cp.FiniteSet) or not rewritten(whole, factored).is_dcp():
+                if isinstance(part, cp.FiniteSet) or not rewritten(whole, vetted).is_dcp():
                     return part
             except _IndefiniteError:
                 return part
         return None
-
-
-def build(function: Function, arguments: Mapping[str, Any]) -> Statement:
-    return Statement.of(*call_with_locals(function, arguments), source=f"{title(function)}()")
 
 
 def summands(expression: cp.Expression) -> list[cp.Expression]:
@@ -131,8 +127,8 @@ class _IndefiniteError(Exception):
     pass
 
 
-def factored(node: Any) -> cp.Expression | None:
-    """xᵀPx as ±‖Lᵀx‖². CVXPY refuses valid kernels for their rounding, and `psd_wrap` checks nothing."""
+def vetted(node: Any) -> cp.Expression | None:
+    """xᵀPx with its sign settled. CVXPY refuses valid kernels for rounding, and `psd_wrap` checks nothing."""
     if (
         type(node) is MulExpression
         and not node.ndim
@@ -141,15 +137,23 @@ def factored(node: Any) -> cp.Expression | None:
         return _product_of_affine(node)
     if not isinstance(node, QuadForm) or node.is_constant() or not node.args[1].is_constant():
         return None
-    x, P = node.args[0], dense(node.args[1].value)
-    values, vectors = np.linalg.eigh((P + P.conj().T) / 2)
-    largest = np.abs(values).max()
-    sign = 1 if values[-1] >= -values[0] else -1
-    if (sign * values).min() < -1e-10 * largest:
+    x, P = node.args[0], node.args[1].value
+    entries = sp.csr_array(P if sp.issparse(P) else np.atleast_2d(P))
+    sign = 1 if entries.diagonal().real.sum() >= 0 else -1
+    if not is_semidefinite(sign * entries):
         raise _IndefiniteError
-    kept = sign * values >= np.finfo(float).eps * largest
-    factor = vectors[:, kept] * np.sqrt(sign * values[kept])
-    return sign * cp.sum_squares(factor.conj().T @ cp.vec(x, order="F"))
+    return sign * QuadForm(x, cp.psd_wrap(cp.Constant(sign * P)))
+
+
+def factored(node: Any) -> cp.Expression | None:
+    """A vetted xᵀPx as ‖Lᵀx‖², which every solver takes however singular P is."""
+    if not isinstance(node, QuadForm) or node.is_constant() or not node.args[1].is_constant():
+        return None
+    P = dense(node.args[1].value)
+    values, vectors = np.linalg.eigh((P + P.conj().T) / 2)
+    kept = values >= np.finfo(float).eps * values[-1]
+    factor = vectors[:, kept] * np.sqrt(values[kept])
+    return cp.sum_squares(factor.conj().T @ cp.vec(node.args[0], order="F"))
 
 
 def _product_of_affine(node: MulExpression) -> cp.Expression:
@@ -165,10 +169,10 @@ def _product_of_affine(node: MulExpression) -> cp.Expression:
 
     (A, a), (B, b) = map(affine, node.args)
     z = cp.hstack([cp.vec(x, order="F") for x in variables])
-    return factored(QuadForm(z, cp.Constant((A @ B.T + B @ A.T) / 2))) + (A @ b + B @ a) @ z + a @ b
+    return vetted(QuadForm(z, cp.Constant((A @ B.T + B @ A.T) / 2))) + (A @ b + B @ a) @ z + a @ b
 
 
-def named_constraints(listed: Any, scope: Arguments) -> dict[str, Any]:
+def named_constraints(listed: Any, scope: dict[str, Any]) -> dict[str, Any]:
     """Each under its key, its label or its local name, and otherwise its position."""
     local_names = {id(value): name for name, value in scope.items()}
     constraints: dict[str, Any] = {}

@@ -231,11 +231,11 @@ def test_a_perspective_and_a_complex_variable():
         assert not check_kkt(problem).ok
 
 
-def test_no_bound_is_claimed():
-    certificate = check_kkt(solved("lasso")[0])
+def test_no_bound_is_claimed_for_a_cone():
+    certificate = check_kkt(solved("logistic")[0])
     assert isinstance(certificate, Certificate) and math.isnan(certificate.dual)
-    assert "within" not in certificate.verdict
-    assert json.loads(json.dumps(certificate.to_dict(), allow_nan=False))["gap"] is None
+    assert certificate.ok and not certificate.proven and certificate.verdict.startswith("Checked")
+    assert json.loads(json.dumps(certificate.to_dict(), allow_nan=False))["dual"] is None
     assert certificate.conditions["ok"].all()
 
 

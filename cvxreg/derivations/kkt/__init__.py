@@ -1,1 +1,0 @@
-"""The KKT conditions of any convex CVXPY problem."""

@@ -1,0 +1,172 @@
+"""A witness without a solve: the multipliers that an answer lacks are filled in, and Newton's method does the rest.
+
+It costs a factorisation or two where a solve takes ten or twenty. Whatever it gives is measured like any other
+witness, so a poor one costs only time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxreg.general import slopes
+from cvxreg.general.affine import selection
+from cvxreg.general.definite import factorised
+from cvxreg.general.program import Program
+from cvxreg.general.scaling import Found
+from cvxreg.general.units import median, units
+
+_STEPS = 3
+_UNSTEPPED = 100.0  # a small gradient can hide a long, flat descent, which only a step would show
+_SLACK = 1e-2  # of tol: the complementarity that all the rows together are allowed
+_DAMPING, _REFINEMENTS = 1e-9, 3  # it lets the equations be factored with no pivoting, and is refined away
+
+
+def completed(program: Program, z: np.ndarray, carried: np.ndarray, tol: float) -> Iterator[Found]:
+    """Ever better ones. `carried` is NaN for each multiplier that is not known."""
+    atoms = [part for part in program.curved if part.result]
+    unknown = np.isnan(carried)
+    needed = [one.rows for one in program.constraints if not one.declared]
+    if not all(map(slopes.is_smooth, atoms)) or any(unknown[rows].any() for rows in needed):
+        return
+    multipliers = _filled(program, z, carried, 0.0)
+    if not np.isfinite(multipliers).all():
+        return
+    yield _charged(program, z, multipliers, _UNSTEPPED)
+    own = units(program, z, multipliers, 0.0)
+    mu = _SLACK * tol * own.scale / max(len(carried), 1)
+    multipliers, released = _filled(program, z, carried, mu), np.zeros(len(carried), bool)
+    for _ in range(_STEPS):
+        if (step := _newton(program, z, multipliers, unknown, released, mu, own.share)) is None:
+            return
+        moved, stepped = step
+        for part in atoms:
+            part.lift(moved)
+        wrong = ~program.equal & (stepped < 0)
+        stepped = _filled(program, moved, np.where(wrong, 0.0, stepped), mu)
+        if not (np.isfinite(moved).all() and np.isfinite(stepped).all()):
+            return
+        yield _charged(program, moved, stepped, 1.0)
+        released |= wrong
+        multipliers = stepped
+        z = moved if atoms else z
+
+
+def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float) -> np.ndarray:
+    """Each row that defines a column takes up the pull on it, from the outermost atoms inwards."""
+    unknown, A = np.isnan(carried), program.A
+    multipliers = np.where(unknown, 0.0, np.where(program.equal, carried, np.maximum(carried, 0)))
+    slack = np.maximum(-program.rows(z), 0)
+    given = np.where(program.defines < 0, multipliers, 0.0)
+    pull = program.gradient(z) + given @ A
+    first = {part.columns[0]: part for part in program.curved}
+    cones = np.zeros(len(z), bool)
+    for part in program.curved:
+        cones[part.columns] = not part.result
+    for rows in reversed(program.definitions):
+        columns = program.defines[rows]
+        if not len(columns):
+            continue
+        if (part := first.get(columns[0])) and part.result:
+            weights = part.sign * np.maximum(part.sign * pull[part.result], 0)
+            pull[columns] += weights[slopes.owners(part)] * slopes.slopes(part, z[columns])
+        if not program.equal[rows.start]:
+            if unknown[rows.start]:  # the pieces that are within about μ of the largest share it
+                force = np.maximum(pull[columns], 0)
+                near = 1 / (1 + (slack[rows] * force / mu) ** 2) if mu else 1.0 * (slack[rows] == 0)
+                multipliers[rows] = force * near / np.bincount(columns, near)[columns].clip(min=1e-300)
+        elif not cones[columns[0]] and (unknown[rows.start] or part or program.P[columns].nnz):
+            multipliers[rows] = -pull[columns]
+        pull += multipliers[rows] @ A[rows]
+    for one in program.constraints:
+        if one.declared and unknown[one.rows.start]:
+            block = A[one.rows][:, : program.own]
+            held = -(block @ (pull[: program.own] / abs(block).sum(axis=0).clip(min=1)))
+            multipliers[one.rows] = held if one.cone else np.maximum(held, 0)
+            pull[: program.own] += multipliers[one.rows] @ block
+    return multipliers
+
+
+def _charged(program: Program, z: np.ndarray, multipliers: np.ndarray, reach: float) -> Found:
+    """With the error that is left in the curved parts' own conditions."""
+    pull, error = program.gradient(z) + multipliers @ program.A, 0.0
+    for part in program.curved:
+        t = z[part.columns]
+        if part.result:
+            size = np.abs(z[part.result]).max() + np.abs(t * slopes.slopes(part, t)).max()
+            error += reach * np.maximum(-part.sign * pull[part.result], 0).sum() * size
+        else:
+            beyond = np.maximum(part.outside(pull, dual=True), 0)
+            error += abs(pull[part.columns] @ t) + reach * beyond.mean() * np.abs(t).sum()
+            if (
+                beyond.max() > 1e-6 * np.abs(pull[part.columns]).max()
+            ):  # t may be at the apex, where it shows nothing
+                error = np.inf
+    return Found(z, multipliers, float(error), reach)
+
+
+def _newton(
+    program: Program,
+    z: np.ndarray,
+    multipliers: np.ndarray,
+    unknown: np.ndarray,
+    released: np.ndarray,
+    mu: float,
+    share: float,
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The least change that makes the Lagrangian stationary, in an interior-point method's own measure."""
+    n, slack = len(z), np.maximum(-program.rows(z), 0)
+    pull = program.gradient(z) + multipliers @ program.A
+    stiffness = np.where(program.equal, 0.0, slack**2 / (multipliers * slack + mu))
+    rows, columns = (program.counts > 0) & ~released, np.ones(n, bool)
+    for one in program.constraints:
+        if one.cone:  # a cone's multiplier is kept if it was given, and else its point is
+            columns[one.cone.columns], rows[one.rows] = False, unknown[one.rows]
+    P, tangents, proportions = program.P, [], program.proportions
+    for part in program.curved:
+        if part.result:
+            t, e = z[part.columns], np.arange(part.result.start, part.result.stop)
+            H, wide = slopes.curvature(part, t, pull[e]), P.shape[0]
+            extra = H.shape[0] - len(t)
+            place = selection(np.append(part.columns, wide + np.arange(extra)), wide + extra)
+            P = sp.block_diag([P, sp.csr_array((extra, extra))], format="csr") + place.T @ H @ place
+            proportions = np.append(proportions, np.full(extra, median(proportions[part.columns])))
+            along = selection(slopes.owners(part), len(e)).T @ selection(
+                part.columns, n, slopes.slopes(part, t)
+            )
+            tangents.append(along - selection(e, n))
+            pull += pull[e] @ tangents[-1]
+    extra = P.shape[0] - n
+    A = sp.vstack([program.A[rows], *tangents], format="csr")
+    A.resize(A.shape[0], n + extra)
+    kept, pull = np.append(columns, np.ones(extra, bool)), np.append(pull, np.zeros(extra))
+    stiffness = np.append(stiffness[rows], np.zeros(A.shape[0] - rows.sum()))
+
+    # In units in which a typical column's move costs 1.
+    h, q = P.diagonal(), np.abs(np.append(program.q, np.zeros(extra)))
+    lengths = np.append(np.sqrt(share / h[h > 0]) / proportions[h > 0], share / (q * proportions)[q > 0])
+    if not len(lengths):
+        return None
+    across = median(lengths) * proportions * kept
+    across[h > 0] = np.minimum(across[h > 0], np.sqrt(share / h[h > 0]))
+    A = A @ sp.diags_array(across)
+    down = 1 / np.sqrt(A.power(2) @ np.ones(n + extra) + stiffness * share).clip(min=1e-150)
+    A, D = sp.diags_array(down) @ A, sp.diags_array(across)
+    K = sp.block_array(
+        [[D @ P @ D / share, A.T], [A, sp.diags_array(-stiffness * share * down**2)]], format="csr"
+    )
+    damping = _DAMPING * np.append(np.ones(n + extra), -np.ones(len(down)))
+    if (solver := factorised(K + sp.diags_array(damping))) is None:
+        return None
+    right = np.append(-pull * across / share, np.zeros(len(down)))
+    step = solver.solve(right)
+    for _ in range(_REFINEMENTS):
+        step += solver.solve(right - K @ step)
+    moved, stepped = z + (step[: n + extra] * across)[:n], multipliers.copy()
+    stepped[rows] += (step[n + extra :] * down * share)[: rows.sum()]
+    for one in program.constraints:
+        if one.cone:
+            moved[one.cone.columns] -= program.rows(moved)[one.rows]
+    return moved, stepped

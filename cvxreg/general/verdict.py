@@ -1,0 +1,153 @@
+"""The certificate of any convex problem."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cvxreg.certificate import Certificate, Condition
+
+SIGNS = (
+    "The Lagrangian is the objective (negated, for a maximum) plus λ·(left − right) for each = and ≤, "
+    "plus λ·(right − left) for each ≥, minus λ·x for each x in a cone. These are CVXPY's signs."
+)
+
+
+class Proof(NamedTuple):
+    """Bounds on the optimum of the minimisation, in exact arithmetic. NaN where there is none."""
+
+    lower: float = math.nan
+    upper: float = math.nan
+    premises: tuple[str, ...] = ()
+
+
+class Checked(Certificate):
+    """The KKT conditions and the gap of an answer, measured numerically; and bounds, where they can be proven.
+
+    Attributes
+    ----------
+    ok
+        The gap is at most `tol`, and each condition's residual at most √`tol`.
+    proven
+        It is `ok`, and `primal` and `dual` both bound the optimum in exact arithmetic.
+    primal, dual
+        The objective's value, widened to a bound if `proven`; and a proven bound from the other side, or NaN.
+    multipliers
+        By constraint, those of attributes such as `nonneg=True` included. `signs` gives the convention.
+    status
+        "optimal", "infeasible" or "unbounded": the claim that was checked. For the last two `ok` is False,
+        `confirmed` says whether the claim holds, and `conflict` or `direction` says why.
+    """
+
+    signs = SIGNS
+    objective: float
+    sense: int
+    status: str
+    multipliers: Mapping[str, Any]
+    entries: Mapping[str, tuple[int, ...]]  # the worst of each condition
+    conflict: Mapping[str, list[tuple[int, ...]]]  # the entries of each constraint that take part
+    direction: Mapping[str, np.ndarray]
+    finding: str  # what was found of a claim, or why the gap is unknown
+    prove: Callable[[], Proof]
+
+    def __init__(self, tol: float, **known: Any) -> None:
+        # Not a dataclass's own, since the bounds are worked out only if they are asked for.
+        unknown = {"objective": math.nan, "scale": math.nan, "excess": math.inf, "checks": (), "prove": Proof}
+        empty = {"multipliers": {}, "entries": {}, "conflict": {}, "direction": {}, "finding": ""}
+        vars(self).update(unknown | empty | {"tol": tol, "sense": 1, "status": "optimal"} | known)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"proof": self.proof, "prove": Proof}
+
+    @cached_property
+    def proof(self) -> Proof:
+        with np.errstate(all="ignore"):
+            return self.prove()
+
+    @property
+    def primal(self) -> float:  # type: ignore[override]
+        return self.sense * self.proof.upper if self.proven else self.objective
+
+    @property
+    def dual(self) -> float:  # type: ignore[override]
+        return self.sense * self.proof.lower
+
+    @property
+    def gap(self) -> float:
+        assert self.excess is not None
+        return self.excess / self.scale if self.excess < math.inf else math.inf
+
+    @property
+    def proven(self) -> bool:
+        if not self.ok:
+            return False
+        # A large constant in the objective leaves the bounds no digits to show a small gap with.
+        return bool(
+            self.proof.upper - self.proof.lower <= self.tol * self.scale + 16 * math.ulp(self.objective)
+        )
+
+    @property
+    def confirmed(self) -> bool:
+        return self.ok or bool(self.conflict or self.direction)
+
+    @property
+    def worst(self) -> Condition:
+        return super().worst if self.checks else Condition("", "", math.nan)
+
+    @property
+    def verdict(self) -> str:
+        if self.status != "optimal":
+            return self.finding
+        premises = "".join(f" {premise}." for premise in self.premises)
+        holds = f"the objective is within {self.gap:.1e} of the optimum (tol {self.tol:g}) and every KKT condition holds."
+        if self.proven:
+            return f"Proven: {holds}{premises}" + "".join(f" {premise}." for premise in self.proof.premises)
+        if self.ok:
+            bounded = (
+                "Only the dual's bound is proven." if math.isfinite(self.dual) else "No bound is proven."
+            )
+            return f"Checked numerically: {holds}{premises} {bounded}"
+        reasons = [self.finding] if self.finding else []
+        if not (self.gap <= self.tol or self.finding):
+            reasons.append(f"the objective is {self.gap:.1e} from the optimum, above tol {self.tol:g}")
+        if self.failed:
+            worst = self.worst
+            entry = f", at entry {list(at)}" if (at := self.entries.get(worst.name)) else ""
+            others = f", and so do {len(self.failed) - 1} more" if len(self.failed) > 1 else ""
+            reasons.append(f"{worst.name} ({worst.formula}) fails{entry}{others}")
+        return f"Not accepted: {'; '.join(reasons)}.{premises}"
+
+    def bounds(self) -> dict[str, str]:
+        if self.status != "optimal":
+            return {}
+        shown = {"objective": f"{self.primal:.12g}"}
+        if math.isfinite(self.dual):
+            shown[f"proven {'lower' if self.sense > 0 else 'upper'} bound"] = f"{self.dual:.12g}"
+        return shown | {"relative gap": f"{self.gap:.1e}", "relative to": f"{self.scale:.3g}"}
+
+    def to_dict(self) -> dict[str, Any]:
+        def listed(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: _listed(value) for name, value in values.items()}
+
+        found = super().to_dict() | {"proven": self.proven, "status": self.status, "verdict": self.verdict}
+        for name in ("primal", "dual", "gap", "scale"):
+            found[name] = found[name] if math.isfinite(found[name]) else None
+        found |= {"multipliers": listed(self.multipliers), "signs": self.signs}
+        return found | {"conflict": dict(self.conflict), "direction": listed(self.direction)}
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self.checks else self.verdict
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_listed(part) for part in value]
+    return (
+        {"real": value.real.tolist(), "imag": value.imag.tolist()}
+        if np.iscomplexobj(value)
+        else value.tolist()
+    )

@@ -25,7 +25,7 @@ def admitted(problem: Any) -> Statement:
         part = statement.nonconvex()
     if isinstance(part, cp.Variable | cp.FiniteSet):
         raise InputError(
-            f"Duality and the KKT conditions say nothing of integer problems, and {part} is integer or boolean."
+            f"The KKT conditions say nothing of integer problems, and {part} is integer or boolean."
         )
     if part is not None:
         raise InputError(

@@ -22,7 +22,7 @@ _MOVING = {
 
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """M(1, z), with a row for each entry in column-major order. `error` bounds M's own; None if it is exact."""
+    """M(1, z), with a row for each entry in column-major order. `error` bounds M's own, if it has any."""
 
     M: sp.csr_array
     error: sp.csr_array | None = None

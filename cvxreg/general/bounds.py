@@ -1,7 +1,7 @@
 """Bounds on the optimum that hold in exact arithmetic, for a program with no curved parts.
 
-Neither a dual point nor an equality can be met exactly in floats. So each bound shows that an exact point lies
-near the one that we have, and charges for the distance.
+Neither a dual point nor an equality can be met exactly in floats. So each bound shows that an exact point
+lies near the one that we have, and charges for the distance.
 """
 
 from __future__ import annotations
@@ -102,7 +102,7 @@ class _Exact:
         return np.abs(program.gradient(z) + multipliers @ program.A) + error
 
     def limits(self) -> tuple[np.ndarray, np.ndarray]:
-        """A box that holds every feasible point: each row limits a column once the others in it are limited."""
+        """A box that holds every feasible point. A row limits a column once its others are limited."""
         program, n = self.program, len(self.program.q)
         usable = self.rounded.A @ np.ones(n) == 0
         both = usable & program.equal
@@ -124,10 +124,10 @@ class _Exact:
         return low, high
 
     def lower(self, witness: Witness, low: np.ndarray, high: np.ndarray) -> float:
-        """The Lagrangian's least value, for multipliers that are repaired to balance the free columns exactly.
+        """The Lagrangian's least value, for multipliers repaired to balance the free columns exactly.
 
-        With gradient ρ on those, M = P + AᵀDA and w = M⁻¹ρ, the repair is −DAw and the point moves by −w. Both
-        are at most η = √(ρᵀM⁻¹ρ) in their own norms. A boxed column's gradient is charged over its whole box.
+        With gradient ρ on those, M = P + AᵀDA and w = M⁻¹ρ, the repair is −DAw and the point moves by −w.
+        Both are at most η = √(ρᵀM⁻¹ρ) in their own norms. A boxed column's gradient is charged over its box.
         """
         from scipy.sparse.linalg import aslinearoperator as operator
 

@@ -15,17 +15,18 @@ from cvxreg.general.verdict import Checked
 from cvxreg.general.witness import solved_closely
 
 _CLEAR = 1e4  # how far a shortfall or a descent must exceed all the error in finding it
-_NEGLIGIBLE = 1e-6  # of the largest multiplier, or of the largest move
+_NEGLIGIBLE = 1e-6  # of the largest move
 _EXACT = 1e-8  # relative: what a feasible point or a ray may miss a row by
+_SHARES = (1e-2, 1e-4, 1e-6, 1e-9, 1e-12)  # of the largest multiplier, under which a row may not be needed
 _LOOKS = 3
-_DELETIONS = 25  # solves that are worth spending on a smaller conflict
+_DELETIONS = 40  # the most rows that are worth a solve each, to make a conflict smaller
 _LISTED = 6
 
 Formula = Callable[[Constraint], str]
 
 
 class Feasibility(NamedTuple):
-    conflict: np.ndarray | None = None  # the rows that cannot all hold
+    conflict: np.ndarray | None = None  # each row's share in one; zero for those that take no part
     feasible: bool = False  # a point was found
 
 
@@ -68,7 +69,7 @@ def _feasibility(program: Program, stated: np.ndarray, chosen: np.ndarray) -> Fe
         reach = np.abs(found.z - view.centre) + first.length * proportions
         if (tau := found.z[-1]) > _CLEAR * _error(elastic, found, reach):
             weights = np.bincount(rows, found.multipliers[: len(rows)] * lengths[rows], len(stated))
-            return Feasibility(weights > _NEGLIGIBLE * weights.max())
+            return Feasibility(weights / weights.max())
         if abs(tau) <= _EXACT**1.5 * first.length:
             return Feasibility(feasible=True)
         view = View(found.z, max(abs(tau), view.length / _CLEAR), proportions=proportions)
@@ -87,16 +88,19 @@ def _conflict(program: Program) -> Feasibility:
     everything = stated & (program.counts > 0)
     if (found := _feasibility(program, stated, everything)).conflict is None:
         return found
-    conflict, needed = everything, set()
-    trial: np.ndarray = np.isin(member, member[found.conflict])
-    for _ in range(_DELETIONS):
-        if trial.any() and _feasibility(program, stated, trial).conflict is not None:
+    # First without the rows that hardly count, and then without each of the others in turn.
+    conflict = everything
+    for least in _SHARES:
+        if (
+            _feasibility(program, stated, trial := np.isin(member, member[found.conflict > least])).conflict
+            is not None
+        ):
             conflict = trial
-        untried = [row for row in np.unique(member[conflict]) if row not in needed]
-        if not 0 < len(untried) <= 2 * _DELETIONS:
             break
-        needed.add(untried[-1])
-        trial = conflict & (member != untried[-1])
+    members = sorted(np.unique(member[conflict]), key=found.conflict.__getitem__)
+    for row in members if 1 < len(members) <= _DELETIONS else ():
+        if _feasibility(program, stated, trial := conflict & (member != row)).conflict is not None:
+            conflict = trial
     return Feasibility(conflict)
 
 

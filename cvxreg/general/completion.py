@@ -1,7 +1,7 @@
-"""A witness without a solve: the multipliers that an answer lacks are filled in, and Newton's method does the rest.
+"""A witness without a solve: fill in the multipliers that an answer lacks, and take Newton steps.
 
-It costs a factorisation or two where a solve takes ten or twenty. Whatever it gives is measured like any other
-witness, so a poor one costs only time.
+It costs a factorisation or two where a solve takes ten or twenty. Whatever it gives is measured like any
+other witness, so a poor one costs only time.
 """
 
 from __future__ import annotations
@@ -63,8 +63,8 @@ def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float) -> 
     pull = program.gradient(z) + given @ A
     first = {part.columns[0]: part for part in program.curved}
     cones = np.zeros(len(z), bool)
-    for part in program.curved:
-        cones[part.columns] = not part.result
+    for curved in program.curved:
+        cones[curved.columns] = not curved.result
     for rows in reversed(program.definitions):
         columns = program.defines[rows]
         if not len(columns):
@@ -160,7 +160,8 @@ def _newton(
     damping = _DAMPING * np.append(np.ones(n + extra), -np.ones(len(down)))
     if (solver := factorised(K + sp.diags_array(damping))) is None:
         return None
-    right = np.append(-pull * across / share, np.zeros(len(down)))
+    broken = (np.sign(program.rows(z)) * program.violations(z))[rows]
+    right = np.append(-pull * across / share, -np.append(broken, np.zeros(len(down) - len(broken))) * down)
     step = solver.solve(right)
     for _ in range(_REFINEMENTS):
         step += solver.solve(right - K @ step)

@@ -55,8 +55,8 @@ def of_constraints(
         slackness = f"complementary slackness: {label}", "λ·g(x) = 0"
         if cone := one.cone:
             t, length = z[cone.columns], median(units.columns[cone.columns])
-            outside = cone.outside(z)
-            yield _measured(*feasibility, outside, max(np.abs(t).max(), length), outside.shape)
+            outside = units.outside(cone, z)
+            yield _measured(*feasibility, outside, 1.0, outside.shape)
             placed = np.zeros(len(z))
             placed[cone.columns] = multipliers[rows]
             size = max(np.abs(multipliers[rows]).max(), units.share / length)

@@ -96,11 +96,11 @@ class Curved:
 
     def lift(self, z: np.ndarray) -> None:
         """Set e from t. An argument below its domain is brought to the edge, and its row is then violated."""
-        own = {x.id: t for x, t in zip(self.alone.args, self.arguments, strict=True)}
+        own = {id(x): t for x, t in zip(self.alone.args, self.arguments, strict=True)}
         for limit in self.alone.domain:
-            if isinstance(limit, cp.constraints.Inequality) and limit.args[0].is_constant():
-                if isinstance(t := own.get(limit.args[1].id), Argument):
-                    z[t.columns] = np.maximum(z[t.columns], flat(limit.args[0].value))
+            floor = isinstance(limit, cp.constraints.Inequality) and limit.args[0].is_constant()
+            if floor and isinstance(t := own.get(id(limit.args[1])), Argument):
+                z[t.columns] = np.maximum(z[t.columns], flat(limit.args[0].value))
         try:
             z[self.result] = np.real(flat(self.alone.numeric(self.values(z))))
         except (ValueError, AssertionError, np.linalg.LinAlgError):  # how CVXPY says "outside the domain"

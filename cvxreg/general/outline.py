@@ -36,7 +36,7 @@ def outline(statement: Statement, node: Any) -> str:
             return (
                 terms.number(Fraction(f"{value:.6g}"))
                 if known
-                else Term("text", data=f"[{node.size} numbers]")
+                else Term("text", data=f"[{'×'.join(map(str, node.shape))}]")
             )
         if kind in _SIGNS:
             left, right = (*parts, terms.ZERO)[:2]

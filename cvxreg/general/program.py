@@ -152,8 +152,8 @@ class Program:
     def proportions(self) -> np.ndarray:
         """A unit for each column, up to a common factor, under which the coefficients are most alike.
 
-        It is Curtis and Reid's scaling, which is least squares in the logarithms. It follows any change of the
-        user's units, and no shift changes it.
+        It is Curtis and Reid's scaling, which is least squares in the logarithms. It follows any change of
+        the user's units, and no shift changes it.
         """
         h, n = self.P.diagonal(), len(self.q)
         ties = [np.sqrt(h), np.abs(self.q) * (h == 0)]

@@ -20,7 +20,7 @@ _CLOSE = 2.0**12  # roundings; a row that is nearer than this to its limit says 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A point and a multiplier for each row. `error` is what the objective may be off by, beyond their own."""
+    """A point and a multiplier for each row. `error` is any in the objective that they do not show."""
 
     z: np.ndarray
     multipliers: np.ndarray

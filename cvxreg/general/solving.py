@@ -193,7 +193,7 @@ def solve(
 ) -> Checked:
     """Rescale a convex CVXPY problem exactly, solve it, check the answer, and set its values and multipliers.
 
-    An answer that is not accepted comes with a ConvergenceWarning, and none at all raises `NotCertifiedError`.
+    An answer that is not accepted comes with a ConvergenceWarning, and having none is an error.
     A problem that is confirmed infeasible or unbounded gets that status, and the certificate says why.
 
     Parameters

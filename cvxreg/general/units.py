@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cvxreg.general.curved import Curved
 from cvxreg.general.definite import EPS
 from cvxreg.general.program import Program
 
@@ -38,6 +39,10 @@ class Units:
     length: float  # the usual multiple of `Program.proportions`
     settled: bool = True  # False while the noise hides whether the problem has a scale of its own
     premise: str = ""
+
+    def outside(self, cone: Curved, z: np.ndarray) -> np.ndarray:
+        """How far each member of a cone is outside it, relative to its size."""
+        return cone.outside(z) / max(np.abs(z[cone.columns]).max(), median(self.columns[cone.columns]))
 
 
 def median(values: np.ndarray) -> float:
@@ -92,7 +97,7 @@ class _Surroundings:
         touched = program.sizes @ linear > 0
         free = np.isfinite(self.room) & ~self.pinned
         for one in program.squares:
-            # Beside a linear term in the same variables, where a square is zero is a matter of how it is written.
+            # Beside a linear term in the same variables, a square's zero depends on how it is written.
             if not (touched[one.rows] if one.rows else linear[one.columns]).any():
                 found.append(self._square(one.columns, one.Q, one.rows))
         for part in program.curved:
@@ -139,9 +144,11 @@ def units(program: Program, z: np.ndarray, multipliers: np.ndarray, error: float
         lent = median((lengths / proportions)[known]) * proportions if known.any() else np.inf
         reach = np.minimum(lent, _ratio(here.slope, here.bend))
         real = np.isfinite(reach) & (reach > _ROUNDINGS * EPS * np.abs(z))
-        terms = here.slope[real] * reach[real]
-        terms = terms[terms > _CLEAR * noise]
-        terms = np.minimum(terms, median(terms)) if len(terms) else terms
+        real[real] = here.slope[real] * reach[real] > _CLEAR * noise
+        terms, borrowed = here.slope[real] * reach[real], (reach == lent)[real]
+        if len(terms):  # a room that is only lent is a guess, so it counts once at most
+            middle = median(terms)
+            terms = np.minimum(terms[~borrowed], middle) if (~borrowed).any() else np.array([middle])
     if not len(terms):
         return _by_size(here, noise + all_terms.sum())
     share = float(terms.mean())

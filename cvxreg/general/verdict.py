@@ -26,7 +26,7 @@ class Proof(NamedTuple):
 
 
 class Checked(Certificate):
-    """The KKT conditions and the gap of an answer, measured numerically; and bounds, where they can be proven.
+    """The KKT conditions and the gap of an answer, checked numerically; and any bounds that are proven.
 
     Attributes
     ----------
@@ -103,7 +103,8 @@ class Checked(Certificate):
         if self.status != "optimal":
             return self.finding
         premises = "".join(f" {premise}." for premise in self.premises)
-        holds = f"the objective is within {self.gap:.1e} of the optimum (tol {self.tol:g}) and every KKT condition holds."
+        holds = f"the objective is within {self.gap:.1e} of the optimum (tol {self.tol:g}) "
+        holds += "and every KKT condition holds."
         if self.proven:
             return f"Proven: {holds}{premises}" + "".join(f" {premise}." for premise in self.proof.premises)
         if self.ok:
@@ -133,7 +134,8 @@ class Checked(Certificate):
         def listed(values: Mapping[str, Any]) -> dict[str, Any]:
             return {name: _listed(value) for name, value in values.items()}
 
-        found = super().to_dict() | {"proven": self.proven, "status": self.status, "verdict": self.verdict}
+        found: dict[str, Any] = super().to_dict()
+        found |= {"proven": self.proven, "status": self.status, "verdict": self.verdict}
         for name in ("primal", "dual", "gap", "scale"):
             found[name] = found[name] if math.isfinite(found[name]) else None
         found |= {"multipliers": listed(self.multipliers), "signs": self.signs}

@@ -1,4 +1,4 @@
-"""Evidence of where the optimum is: a point and multipliers whose own KKT residuals are measured and charged."""
+"""Evidence of where the optimum is: a point and multipliers, charged for their own KKT residuals."""
 
 from __future__ import annotations
 
@@ -40,7 +40,11 @@ class Witness:
         left -= 2 * EPS * (abs(program.P) @ np.abs(z) + np.abs(program.q) + pulls @ program.sizes)
         unbalanced = (np.maximum(left, 0) * own.columns)[~program.in_curved].sum()
         slack = pulls @ np.maximum(np.abs(program.rows(z)) - program.row_noise(z), 0)
-        return cls(z, multipliers, own, float(slack + found.reach * unbalanced + found.error))
+        # A row that it breaks may have no multiplier here and a large one at the optimum, so it costs the most.
+        broken = [(program.violations(z) / own.rows).max(initial=0)]
+        broken += [own.outside(part, z).max() for part in program.curved if not part.result]
+        error = slack + found.reach * unbalanced + own.scale * np.max(broken) + found.error
+        return cls(z, multipliers, own, float(error))
 
     @property
     def doubt(self) -> float:
@@ -81,7 +85,7 @@ def by_solving(
         if (view := last.view() if last else next(fresh, None)) is None:
             break
         before, (_, found) = last, solved_closely(program, view)
-        last = found and Witness.of(program, found)
+        last = Witness.of(program, found) if found else None
         if last and (best is None or last.doubt <= best.doubt):
             best = last
         if last and before and not last.error < before.error / 2:

@@ -30,7 +30,7 @@ _idle: list[Child] = []
 def solve(job: Job, entries: float, seconds: float | None, apart: bool = False) -> Outcome:
     """The solver's claim, every variable and multiplier by name, and the objective's value.
 
-    A solver in this process can be stopped only between its iterations, if at all, so long work is done apart.
+    A solver in this process can be stopped only between its iterations, if at all, so some work goes apart.
     """
     solver = backend(job[2])
     if apart or entries > _LARGE or (seconds and solver.seconds is None and entries > _SLOW):

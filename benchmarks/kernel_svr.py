@@ -10,9 +10,7 @@ from sklearn.svm import SVR
 from sklearnex.svm import SVR as IntelSVR
 
 import cvxreg
-from cvxreg.data.dataset import dataset
-from cvxreg.proof.answer import Point
-from cvxreg.proof.certify import certify
+from cvxreg.estimators.certifying import certify
 from cvxreg.report import plotting
 
 CASES = [
@@ -22,12 +20,6 @@ CASES = [
 ]
 CASES += [("friedman-100000", 0.1), ("friedman-100000", 1)]
 PEERS = {"intelex": IntelSVR, "scikit-learn": SVR}
-
-
-def proven_gap(peer, ours, X, y):
-    a = np.zeros(len(y))
-    a[peer.support_] = peer.dual_coef_[0]
-    return certify(ours.specification()[0].bind(dataset(X, y)), Point(u=a), 1e-6).certificate.gap
 
 
 def certified_time(model, X, y):
@@ -52,7 +44,7 @@ def case(name, C):
         # A large cache helps on some problems and costs on others, so the peer gets the better of two.
         runs = [timed(partial(kind(cache_size=size, **parameters).fit, X, y), 3, 1) for size in (200, 2000)]
         seconds, peer = min(runs, key=lambda run: run[0])
-        gap = proven_gap(peer, ours, X, y)
+        gap = certify(peer, X, y).gap
         row |= {
             f"{label} gap": f"{gap:.0e}",
             f"× {label}": seconds / certified_time(cvxreg.SVR(tol=gap, **parameters), X, y),

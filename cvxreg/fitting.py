@@ -102,7 +102,7 @@ def _posed(judge: Judge) -> Iterator[Problem]:
     yield problem
 
 
-def _require_provable(problem: Problem) -> None:
+def require_provable(problem: Problem) -> None:
     n, p = problem.data.shape
     if problem.penalty.absent and problem.penalty.smooth and n > p and not can_factor(problem.moments):
         raise TooLargeError(
@@ -115,7 +115,7 @@ def solve(problem: Problem, settings: Settings, start: Point | None = None) -> S
     """The first certified answer, or else the best. A named solver is never replaced by another."""
     if settings.solver_options and solver_name(settings.solver) == "auto":
         raise InputError('solver_options belong to one solver: name it in place of solver="auto".')
-    _require_provable(problem)
+    require_provable(problem)
     deadline = math.inf
     solves: list[Solve] = []
     for solver, form, propose in _routes(problem, settings):

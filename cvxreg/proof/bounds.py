@@ -35,7 +35,7 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Primal:
-    """A predictor with its best intercept. In `problem`, ν-SVR's ε is fixed at its best too."""
+    """A predictor with its intercept. In `problem`, ν-SVR's ε is fixed at its best."""
 
     problem: Problem
     fit: Fit
@@ -43,17 +43,23 @@ class Primal:
 
     @classmethod
     def completed(cls, problem: Problem, fit: Fit) -> Primal:
+        """With the best intercept."""
         if not problem.intercept:
             return cls(problem, fit, (0.0, 0.0))
         data = problem.data
         (low, high), loss = problem.loss.place(fit.r, data.weights if data.weighted else None)
-        b = fit.b + (low + high) / 2
-        r = fit.r - (b - fit.b)
         return cls(
             problem if loss is problem.loss else replace(problem, loss=loss),
-            replace(fit, b=b, r=r, error=fit.error + EPS * (np.abs(r) + abs(b - fit.b))),
+            fit.at(fit.b + (low + high) / 2),
             (fit.b + low, fit.b + high),
         )
+
+    @classmethod
+    def given(cls, problem: Problem, fit: Fit, b: float) -> Primal:
+        """With this intercept, however poor."""
+        data, fit = problem.data, fit.at(b)
+        loss = problem.loss.around(fit.r, data.weights if data.weighted else None)
+        return cls(replace(problem, loss=loss), fit, (b, b))
 
     def sums(self, t: np.ndarray, cap: float = 0.0) -> Sums:
         fit, problem = self.fit, self.problem

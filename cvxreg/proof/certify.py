@@ -130,17 +130,20 @@ def is_sharp(problem: Problem, answer: Answer) -> bool:
 
 def _refined(problem: Problem, primal: Primal, u: np.ndarray, tol: float) -> Answer:
     """`by_brackets`, and again in twice the precision if a kernel's rounding is what stands in the way."""
-    answer, space = by_brackets(primal, u, tol), problem.space
-    proof, weights = answer.certificate, primal.fit.weights
-    if (
-        isinstance(space, KernelSpace)
-        and tol < proof.gap < tol + 4 * proof.rounding
-        and space.gram.can_refine(weights)
-    ):
-        return by_brackets(
-            Primal.completed(problem, space.evaluate(weights, problem.penalty, precise=True)), u, tol
-        )
+    answer, weights = by_brackets(primal, u, tol), primal.fit.weights
+    if needs_precision(problem, answer, weights):
+        fit = problem.space.evaluate(weights, problem.penalty, precise=True)
+        return by_brackets(Primal.completed(problem, fit), u, tol)
     return answer
+
+
+def needs_precision(problem: Problem, answer: Answer, weights: np.ndarray) -> bool:
+    proof, space = answer.certificate, problem.space
+    return (
+        isinstance(space, KernelSpace)
+        and proof.tol < proof.gap < proof.tol + 4 * proof.rounding
+        and space.gram.can_refine(weights)
+    )
 
 
 def by_brackets(primal: Primal, u: np.ndarray, tol: float) -> Answer:

@@ -89,6 +89,10 @@ class Loss(ABC):
     def place(self, r: np.ndarray, weights: np.ndarray | None) -> tuple[Interval, Loss]:
         """The best shifts of b for these residuals, and the loss with any width that it chooses itself."""
 
+    def around(self, r: np.ndarray, weights: np.ndarray | None) -> Loss:
+        """The loss with any width that it chooses itself, where b may not shift."""
+        return self
+
     @property
     def bounded(self) -> bool:
         """Whether a row's pull on the fit stops growing as it moves away."""
@@ -210,6 +214,9 @@ class NuTube(Loss):
         bottom, top = quantile(r, weights, self.nu / 2), quantile(r, weights, 1 - self.nu / 2)
         epsilon = max(sum(top) - sum(bottom), 0) / 4
         return ((bottom[0] + top[0]) / 2, (bottom[1] + top[1]) / 2), NuTube(epsilon=epsilon, nu=self.nu)
+
+    def around(self, r: np.ndarray, weights: np.ndarray | None) -> Loss:
+        return NuTube(epsilon=quantile(np.abs(r), weights, 1 - self.nu)[0], nu=self.nu)
 
     def budget(self, c: np.ndarray) -> float:
         return self.nu * exact_sum(c)

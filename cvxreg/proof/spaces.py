@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,6 +36,11 @@ class Fit:
     kernel_error: np.ndarray | None = None  # how far `predict` may be from the exact function
     precise: bool = False
 
+    def at(self, b: float) -> Fit:
+        """With another intercept."""
+        r = self.r - (b - self.b)
+        return replace(self, b=b, r=r, error=self.error + EPS * (np.abs(r) + abs(b - self.b)))
+
 
 class Balance(NamedTuple):
     """Floats cannot sum to zero exactly, so one of these rows takes up an `excess` of at most this much."""
@@ -62,6 +68,10 @@ class Space(ABC):
     @abstractmethod
     def retargeted(self, data: Dataset) -> Space:
         """For another y on the same X and weights, with all the work on X kept."""
+
+    @abstractmethod
+    def copy(self) -> Space:
+        """One that keeps to itself whatever is worked out on it from now on."""
 
     @abstractmethod
     def weights(self, point: Point) -> np.ndarray:
@@ -120,6 +130,9 @@ class LinearSpace(Space):
         if "moments" in vars(self):
             other.moments = self.moments.retargeted(data)
         return other
+
+    def copy(self) -> Space:
+        return LinearSpace(replace(self.data), self.intercept)
 
     def weights(self, point: Point) -> np.ndarray:
         assert point.w is not None
@@ -188,6 +201,9 @@ class KernelSpace(Space):
         other = KernelSpace(data, self.intercept, self.kernel, self.gram)
         other.factors = self.factors
         return other
+
+    def copy(self) -> Space:
+        return KernelSpace(replace(self.data), self.intercept, self.kernel, copy(self.gram))
 
     def require_room(self) -> None:
         n = len(self.data.y)

@@ -33,8 +33,8 @@ _FALLBACK_ENTRIES = 4e6  # the most that are worth the wait
 
 def solver_name(name: str) -> str:
     """A solver's own spelling. An unknown or missing one is refused."""
-    lower = str(name).lower()
-    return lower if lower == "auto" or lower in METHODS else backend(name, ["auto", *METHODS]).name
+    known = {spelt.lower(): spelt for spelt in ("auto", *METHODS)}
+    return known.get(str(name).lower()) or backend(name, list(known.values())).name
 
 
 def prepare(model: Model, data: Dataset, standardize: bool) -> tuple[Problem, Transform]:

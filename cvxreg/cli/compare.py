@@ -15,7 +15,6 @@ from cvxreg.cli.arguments import (
     Standardize,
     Target,
     TargetFile,
-    Tol,
     Weights,
     check_reports,
     chosen_models,
@@ -37,10 +36,23 @@ def compare(
     ] = None,
     standardize: Standardize = False,
     solver: Annotated[
-        list[str] | None, Option(help="A solver; repeat it. By default native, OSQP, ECOS, SCS and CLARABEL.")
+        list[str] | None,
+        Option(help="A solver, such as LIBSVM; repeat it. By default native, OSQP, ECOS, SCS, CLARABEL."),
     ] = None,
     form: Annotated[list[str] | None, Option(help="primal or dual. By default both.")] = None,
-    tol: Tol = 1e-6,
+    tol: Annotated[
+        list[float] | None,
+        Option(help="The relative gap to prove, by default 1e-6. Repeat it for time against accuracy."),
+    ] = None,
+    repeats: Annotated[
+        int | None,
+        Option(
+            help="Timed runs of every solve, after one to warm up. By default 3 or 7 of each short solve."
+        ),
+    ] = None,
+    solver_defaults: Annotated[
+        bool, Option("--solver-defaults", help="Leave each solver at its own tolerances and settings.")
+    ] = False,
     max_iter: MaxIter = None,
     time_limit: Annotated[
         float | None, Option(help="Seconds for each solve. By default 30 for CVXPY's solvers.")
@@ -58,18 +70,21 @@ def compare(
     reading: dict[str, Any],
 ) -> int:
     """Solve the primal and the dual with each solver, and certify every answer."""
-    from cvxreg.comparison import compare_models
+    from cvxreg.comparison import Plan, compare_models
     from cvxreg.data.dataset import from_design
     from cvxreg.solvers.attempts import Settings
 
-    settings = Settings(tol=tol, max_iter=max_iter, time_limit=time_limit, rescale=rescale)
+    settings = Settings(
+        max_iter=max_iter, time_limit=time_limit, rescale=rescale, solver_defaults=solver_defaults
+    )
+    plan = Plan(solver or None, None, tol or None, repeats)
     specifications = [(chosen, settings) for chosen in chosen_models(model or ["least-squares"], parameters)]
     check_reports(out, file, target_file)
     for folder in filter(None, (figures, tables)):
         check_folder(folder)
     with progress():
         data = from_design(load_design(reading, file, target, features, target_file, weights))
-        result = compare_models(specifications, data, solver or None, form, None, standardize, title)
+        result = compare_models(specifications, data, plan, form, standardize, title)
     if not as_json:
         print("".join(f"Note: {note}\n" for note in result.data.notes), end="")
     if out or figures or tables:

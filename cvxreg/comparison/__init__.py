@@ -1,6 +1,8 @@
-"""Every model, form and solver on one data set, each judged by the same certificate."""
+"""Several solvers on the same models or problems, each judged by the same check."""
 
+from cvxreg.comparison.interface import compare
+from cvxreg.comparison.planning import Plan
 from cvxreg.comparison.results import Comparison
-from cvxreg.comparison.running import compare, compare_models
+from cvxreg.comparison.running import compare_models
 
-__all__ = ["Comparison", "compare", "compare_models"]
+__all__ = ["Comparison", "Plan", "compare", "compare_models"]

@@ -1,26 +1,24 @@
-"""What a comparison found: each solve, and how far the answers are from each other."""
+"""What a comparison of models found: how far the answers are from each other, and the best fits."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from html import escape
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from cvxreg.comparison.table import Compared
+from cvxreg.comparison.timing import Trial
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import Transform
 from cvxreg.models.base import Model
 from cvxreg.proof.answer import Answer
-from cvxreg.saving import Reportable
 from cvxreg.scores import scores
-from cvxreg.solvers.attempts import Settings, Solve
+from cvxreg.solvers.attempts import Solve
 
-SKIPPED = "skipped"
 MEASURES = ("objective", "weights", "predictions")
 
 
@@ -30,12 +28,15 @@ class Entry:
 
     label: str
     model: Model
-    settings: Settings
     data: Dataset
     transform: Transform
-    solves: list[Solve]
+    trials: list[Trial]
     closed_form: Solve | None
     _fitted: dict[Solve, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def solves(self) -> list[Solve]:
+        return [cast(Solve, trial.outcome) for trial in self.trials]
 
     @cached_property
     def best(self) -> Solve | None:
@@ -83,38 +84,22 @@ class Entry:
             float(np.abs(self.fitted(one) - self.fitted(other)).max() / unit),
         )
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        for solve in self.solves:
-            twin = next(
-                (other for other in self.solves if other.solver == solve.solver and other is not solve), None
-            )
-            against = {
-                "primal_dual": self.distances(solve, twin, stated=True),
-                "best": self.distances(solve, self.best),
-                "closed_form": self.distances(solve, self.closed_form),
-            }
-            yield {
-                "model": self.label,
-                "form": solve.form,
-                "solver": solve.solver,
-                **solve.summary(),
-                "worst_condition": solve.answer.certificate.worst.name if solve.answer else "",
-                "attempts": solve.attempts,
-                "compile_time": solve.run.compile_time,
-                "solve_time": solve.run.solve_time,
-                "certify_time": solve.certify_time,
-                "objective": solve.objective,
-                **{
-                    f"{name}_{measure}": found[k]
-                    for name, found in against.items()
-                    for k, measure in enumerate(MEASURES)
-                },
-                "settings": ", ".join(
-                    f"{name}={value:.3g}" if isinstance(value, float) else f"{name}={value}"
-                    for name, value in solve.run.settings.items()
-                ),
-                "note": "" if solve.ok else solve.verdict,
-            }
+    def measures(self, trial: Trial) -> dict[str, Any]:
+        """A solve's own objective, and its distances from the other form's, the best and the closed form."""
+        solve, other_form = cast(Solve, trial.outcome), None
+        for other, its_solve in zip(self.trials, self.solves, strict=True):
+            if other is not trial and replace(other.settings, form=trial.settings.form) == trial.settings:
+                other_form = its_solve
+        against = {
+            "primal_dual": self.distances(solve, other_form, stated=True),
+            "best": self.distances(solve, self.best),
+            "closed_form": self.distances(solve, self.closed_form),
+        }
+        return {"objective": solve.objective} | {
+            f"{name}_{measure}": found[k]
+            for name, found in against.items()
+            for k, measure in enumerate(MEASURES)
+        }
 
 
 def _multipliers(answer: Answer) -> np.ndarray:
@@ -123,30 +108,28 @@ def _multipliers(answer: Answer) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Reportable):
+class Comparison(Compared):
+    """Models on one data set. The table has a row for each model, form, solver and tol."""
+
     report = "comparison"
+    subject = "model"
 
     data: Dataset
     entries: list[Entry]
+    trials: list[Trial]
     title: str = "Solver comparison"
 
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row for each model, form and solver."""
-        return pd.DataFrame([row for entry in self.entries for row in entry.rows()]).astype(
-            {"iterations": "Int64"}
-        )
+    def _keys(self, trial: Trial) -> dict[str, Any]:
+        return {"form": trial.settings.form, "solver": trial.settings.solver}
 
-    @cached_property
-    def conditions(self) -> pd.DataFrame:
-        """A row for each KKT condition of each answer."""
-        return pd.DataFrame(
-            {"model": entry.label, "form": solve.form, "solver": solve.solver, **row}
-            for entry in self.entries
-            for solve in entry.solves
-            if solve.answer
-            for row in solve.answer.certificate.to_dict()["conditions"]
-        )
+    def _measures(self, trial: Trial) -> dict[str, Any]:
+        return next(entry for entry in self.entries if entry.label == trial.label).measures(trial)
+
+    def _standing(self, passed: pd.DataFrame) -> str:
+        return "proven optimal"
+
+    def _findings(self, passed: pd.DataFrame, failed: pd.DataFrame) -> list[str]:
+        return [f"The largest relative gap is {passed.gap.max():.1e}."] if failed.empty else []
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
@@ -175,63 +158,6 @@ class Comparison(Reportable):
             if entry.best
         )
 
-    @property
-    def ok(self) -> bool:
-        """Every solve that ran is certified, and every model has one."""
-        ran = self.table[self.table.status != SKIPPED]
-        return bool(ran.certified.all()) and ran.model.nunique() == len(self.entries)
-
-    @property
-    def verdict(self) -> str:
-        ran = self.table[self.table.status != SKIPPED]
-        failed, skipped = ran[~ran.certified], len(self.table) - len(ran)
-        if ran.empty:
-            return "No solver could run."
-        if failed.empty:
-            sentence = "The answer is" if len(ran) == 1 else f"All {len(ran)} answers are"
-            sentence += f" proven optimal. The largest relative gap is {ran.gap.max():.1e}."
-        else:
-            names = ", ".join(dict.fromkeys(failed.solver))
-            sentence = (
-                f"{len(ran) - len(failed)} of {len(ran)} answers are proven optimal; {names} fell short."
-            )
-            if claimed := int((failed.status == "optimal").sum()):
-                sentence += f" In {claimed} of those the solver said “optimal”."
-        return sentence + f" {skipped} {'solve was' if skipped == 1 else 'solves were'} skipped." * bool(
-            skipped
-        )
-
     def to_dict(self) -> dict[str, Any]:
-        tables = ("table", "conditions", "coefficients", "quality")
-        return {
-            "ok": self.ok,
-            "verdict": self.verdict,
-            "rows": self.data.shape[0],
-            "notes": list(self.data.notes),
-            **{name: getattr(self, name).to_dict("records") for name in tables},
-        }
-
-    def _brief(self) -> pd.DataFrame:
-        brief = self.table[
-            ["model", "form", "solver", "status", "certified", "primal", "gap", "kkt_residual"]
-        ]
-        return brief.assign(seconds=self.table.compile_time + self.table.solve_time)
-
-    def __repr__(self) -> str:
-        formats = {"primal": "{:.10g}", "gap": "{:.1e}", "kkt_residual": "{:.1e}", "seconds": "{:.3f}"}
-        parts = []
-        for label, rows in self._brief().groupby("model", sort=False):
-            text = rows.drop(columns="model").to_string(
-                index=False, na_rep="-", formatters={name: form.format for name, form in formats.items()}
-            )
-            notes = [
-                f"{row.solver}, {row.form}: {row.note}"
-                for row in self.table.loc[rows.index].itertuples()
-                if row.note
-            ]
-            parts.append("\n".join([str(label), text, *notes]))
-        return "\n\n".join([*parts, self.verdict])
-
-    def _repr_html_(self) -> str:
-        table = self._brief().to_html(index=False, na_rep="–", float_format="{:.4g}".format)
-        return f"<p><strong>{escape(self.verdict)}</strong></p>{table}"
+        fits = {name: getattr(self, name).to_dict("records") for name in ("coefficients", "quality")}
+        return super().to_dict() | {"rows": self.data.shape[0], "notes": list(self.data.notes), **fits}

@@ -2,122 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import cast
 
 from cvxreg import fitting
-from cvxreg.comparison.results import SKIPPED, Comparison, Entry
-from cvxreg.data.dataset import Dataset, dataset
+from cvxreg.comparison.planning import FAILED, GENERAL_SOLVERS, SKIPPED, Plan, job, limited
+from cvxreg.comparison.results import Comparison, Entry
+from cvxreg.comparison.timing import Job, Trial, timed
+from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError, TooLargeError
 from cvxreg.models.base import Model
-from cvxreg.progress import announce
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import FORMS, Settings, Solve
-from cvxreg.solvers.backends import Run, backend
+from cvxreg.solvers.backends import backend
 from cvxreg.solvers.methods import METHODS, method
 
-SOLVERS = ("native", "OSQP", "ECOS", "SCS", "CLARABEL")
-TIME_LIMIT = 30.0  # seconds for each general solver and form, unless the user sets a limit
+SOLVERS = ("native", *GENERAL_SOLVERS)
 
 
-def _solves(
-    problem: Problem, label: str, settings: Settings, solver: str, forms: Sequence[str], chosen: bool
-) -> Iterator[Solve]:
+def _solve(problem: Problem, chosen: bool, settings: Settings) -> Solve:
+    general = settings.solver not in METHODS
+    if (
+        general
+        and not chosen
+        and (size := problem.entries(settings.form)) > backend(settings.solver).capacity
+    ):
+        raise TooLargeError(
+            f"With {size:,.0f} entries it would take minutes. Name the solver to run it anyway."
+        )
+    # On a copy, so that no solver inherits a factorisation from the one before.
+    return fitting.solve(replace(problem, space=problem.space.copy()), settings)
+
+
+def _jobs(
+    problem: Problem, label: str, settings: Settings, forms: Sequence[str], chosen: bool
+) -> Iterator[Job]:
     """One solver's rows. A solver that the user did not choose is skipped where it cannot cope."""
-    own = method(solver, problem)
-    if solver in METHODS:  # it has one way of working, so a second row would repeat the first
-        if own is None and not chosen:
-            return
-        forms = [form for form in forms if own is None or form in own.forms][:1] or forms[: int(chosen)]
-    elif settings.time_limit is None:
-        settings = replace(settings, time_limit=TIME_LIMIT)
+    own, refused = method(settings.solver, problem), FAILED if chosen else SKIPPED
+    if own is not None:  # it has one way of working, so a second row would repeat the first
+        forms = [form for form in forms if form in own.forms][:1] or forms[: int(chosen)]
+    elif settings.solver in METHODS:  # a method says nothing against a model that it is not for
+        forms, refused = forms[: int(chosen)], SKIPPED
+    if own is None or not own.ours:
+        settings = limited(settings)
     for form in forms:
-        announce(f"{label}: {solver}, {form}")
-        try:
-            if not chosen and own is None and (size := problem.entries(form)) > backend(solver).capacity:
-                raise TooLargeError(
-                    f"With {size:,.0f} entries it would take minutes. Name the solver to run it anyway."
-                )
-            yield fitting.solve(problem, replace(settings, solver=solver, form=form))
-        except (InputError, MemoryError) as error:
-            # A classroom method says nothing against a model that it is not for.
-            status = SKIPPED if not chosen or (solver in METHODS and own is None) else "failed"
-            yield Solve(solver, form, Run(status), attempts=0, problem=str(error) or "Out of memory.")
+        yield job(label, replace(settings, form=form), partial(_solve, problem, chosen), refused)
+
+
+def _closed_form(problem: Problem, trials: Sequence[Trial]) -> Solve | None:
+    own = method("native", problem)
+    if own is None or not own.closed_form:
+        return None
+    for trial in trials:
+        if trial.settings.solver == "native" and trial.outcome.ok:
+            return cast(Solve, trial.outcome)
+    return cast(Solve, job("", Settings("native"), partial(_solve, problem, True), FAILED).solve())
 
 
 def compare_models(
     specifications: Sequence[tuple[Model, Settings]],
     data: Dataset,
-    solvers: Sequence[str] | None = None,
+    plan: Plan | None = None,
     forms: Sequence[str] | None = None,
-    solver_options: Mapping[str, Mapping[str, Any]] | None = None,
     standardize: bool = False,
     title: str = "Solver comparison",
 ) -> Comparison:
-    if not specifications or (solvers is not None and not solvers):
-        raise InputError("A comparison needs at least one model and one solver.")
-    names = list(dict.fromkeys(map(fitting.solver_name, solvers))) if solvers else SOLVERS
-    options = {fitting.solver_name(name): given for name, given in (solver_options or {}).items()}
+    if not specifications:
+        raise InputError("A comparison needs at least one model.")
+    plan = plan or Plan()
     forms = list(dict.fromkeys(Settings(form=form).form for form in forms or ()))
-    prepared = [
-        fitting.prepare(model, data, standardize) for model, _ in specifications
-    ]  # refuses bad input first
-    entries: list[Entry] = []
-    for model, settings in specifications:
-        problem, transform = prepared.pop(0)
-        twins = sum(entry.model.label == model.label for entry in entries)
-        label = model.label + f" #{twins + 1}" * bool(twins)
-        given = {fitting.solver_name(settings.solver): settings.solver_options, **options}
+    prepared = {}
+    jobs: list[Job] = []
+    for k, (model, settings) in enumerate(specifications):
+        twins = sum(earlier.label == model.label for earlier, _ in specifications[:k])
+        label = f"{model.label} #{twins + 1}" if twins else model.label
+        problem, transform = fitting.prepare(model, data, standardize)
+        prepared[label] = model, problem, transform
         wanted = [form for form in forms or [settings.form] if form != "auto"] or FORMS
-        solves = [
-            solve
-            for name in names
-            for solve in _solves(
-                problem,
-                label,
-                replace(settings, solver_options=given.get(name)),
-                name,
-                wanted,
-                bool(solvers),
-            )
-        ]
-        own, closed_form = method("native", problem), None
-        if own and own.closed_form:
-            closed_form = next((solve for solve in solves if solve.solver == "native" and solve.ok), None)
-            closed_form = closed_form or next(_solves(problem, label, Settings(), "native", own.forms, True))
-        entries.append(Entry(label, model, settings, problem.data, transform, solves, closed_form))
-    return Comparison(replace(data, notes=entries[0].data.notes), entries, title)
-
-
-def compare(
-    model: Any,
-    X: Any,
-    y: Any,
-    solvers: Sequence[str] | str | None = None,
-    *,
-    forms: Sequence[str] | str | None = None,
-    sample_weight: Any = None,
-    rescale: bool = True,
-    standardize: bool = False,
-    time_limit: float | None = None,
-    solver_options: Mapping[str, Mapping[str, Any]] | None = None,
-    title: str = "Solver comparison",
-) -> Comparison:
-    """Solve the primal and the dual of an estimator, or of a list of them, with each solver.
-
-    A failure is recorded in its row. By default the solvers are ours, OSQP, ECOS, SCS and Clarabel, and one
-    that is missing or cannot cope is skipped. `rescale=False` hands them the plain statement. `time_limit` is
-    for each solve, and `solver_options` maps a solver's name to its own options.
-    """
-    specifications = []
-    for estimator in model if isinstance(model, Sequence) else [model]:
-        if not hasattr(estimator, "specification") or isinstance(estimator, type):
-            raise InputError(f"compare takes cvxreg's estimators, such as cvxreg.SVR(), not {estimator!r}.")
-        stated, settings = estimator.specification()
-        limit = settings.time_limit if time_limit is None else time_limit
-        specifications.append((stated, replace(settings, rescale=rescale, time_limit=limit)))
-    solvers, forms = ([value] if isinstance(value, str) else value for value in (solvers, forms))
-    return compare_models(
-        specifications, dataset(X, y, sample_weight), solvers, forms, solver_options, standardize, title
-    )
+        for one in plan.each(settings, SOLVERS):
+            jobs += _jobs(problem, label, one, wanted, bool(plan.solvers))
+    trials, entries = timed(jobs, plan.repeats), []
+    for label, (model, problem, transform) in prepared.items():
+        own = [trial for trial in trials if trial.label == label]
+        entries.append(Entry(label, model, problem.data, transform, own, _closed_form(problem, own)))
+    return Comparison(replace(data, notes=entries[0].data.notes), entries, trials, title)

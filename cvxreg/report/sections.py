@@ -1,19 +1,26 @@
 """The sections that comparisons and studies share."""
 
 import platform
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
+from llvmlite.binding import get_host_cpu_name
+from threadpoolctl import threadpool_info
 
 from cvxreg import __version__
 from cvxreg.data.dataset import Dataset
 from cvxreg.report.document import Block, Bullets, Facts, Heading, Paragraph, Table
+from cvxreg.solvers.backends import PACKAGES
+from cvxreg.threads import allowed
 
-_LIBRARIES = ("numpy", "scipy", "numba", "cvxpy", "osqp", "ecos", "scs", "clarabel")
+_LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "cvxpy")
 
 
 def describe(data: Dataset) -> list[Block]:
@@ -41,20 +48,52 @@ def describe(data: Dataset) -> list[Block]:
     ]
 
 
-def provenance(data: Dataset, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _processor() -> str:
+    if sys.platform == "linux":  # where `platform` knows only the instruction set
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return f"{platform.processor() or platform.machine()} ({get_host_cpu_name()})"
+
+
+def _machine() -> dict[str, Any]:
+    threads = allowed()  # which also loads SciPy's BLAS
+    blas = {
+        f"{library['internal_api']} {library['version']} ({library.get('architecture') or 'any processor'})"
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
+    }
+    return {
+        "system": platform.platform(),
+        "processor": _processor(),
+        "cores": cpu_count(),  # that this process may use
+        "threads": threads,
+        "blas": sorted(blas) or [np.show_config("dicts")["Build Dependencies"]["blas"]["name"]],
+    }
+
+
+def provenance(data: Dataset | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The versions, machine and settings behind a report; and its data's digest, if it has one data set."""
     versions = {"cvxreg": __version__, "Python": platform.python_version()}
-    for library in _LIBRARIES:
+    for library in (*_LIBRARIES, *PACKAGES.values()):
         with suppress(PackageNotFoundError):
             versions[library] = version(library)
-    return {"versions": versions, "settings": dict(settings), "data_sha256": data.digest}
+    record = {"versions": versions, "machine": _machine(), "settings": dict(settings)}
+    return record if data is None else record | {"data_sha256": data.digest}
 
 
 def reproduce(record: Mapping[str, Any]) -> list[Block]:
     versions = ", ".join(f"{name} {number}" for name, number in record["versions"].items())
-    return [
-        Heading("To reproduce this"),
-        Facts({"Versions": versions, **record["settings"], "SHA-256 of the data": record["data_sha256"]}),
-    ]
+    machine = record["machine"]
+    facts = {
+        "Versions": versions,
+        "Machine": f"{machine['processor']}; cores: {machine['cores']}; {machine['system']}",
+        "BLAS": f"{', '.join(machine['blas'])}; threads: {machine['threads']}",
+        **record["settings"],
+    }
+    if "data_sha256" in record:
+        facts["SHA-256 of the data"] = record["data_sha256"]
+    return [Heading("To reproduce this"), Facts(facts)]
 
 
 def pivoted(long: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError, unknown
 from cvxreg.models.base import require
 from cvxreg.numerics.arithmetic import compile_seconds
@@ -35,6 +36,7 @@ class Settings:
     time_limit: float | None = None
     solver_options: Mapping[str, Any] | None = None
     rescale: bool = True
+    solver_defaults: bool = False  # leave its tolerances and tuning to the solver; `tol` only judges
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "form", str(self.form).lower())
@@ -49,6 +51,11 @@ class Settings:
             require("time_limit", self.time_limit, 0, open=True)
         if not isinstance(self.solver_options, Mapping | None):
             raise InputError(f"solver_options must be a dict, not {self.solver_options!r}.")
+
+    @property
+    def one_attempt(self) -> bool:
+        """Whether the user has said how the solver is to run, which a second attempt would override."""
+        return self.solver_defaults or self.max_iter is not None or bool(self.solver_options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,10 @@ class Solve:
     problem: str = ""  # why there is no answer
 
     @property
+    def certificate(self) -> Certificate | None:
+        return self.answer.certificate if self.answer else None
+
+    @property
     def ok(self) -> bool:
         return self.answer is not None and self.answer.certificate.ok
 
@@ -78,7 +89,7 @@ class Solve:
 
     def summary(self) -> dict[str, Any]:
         """The columns that every table of results has."""
-        proof = self.answer.certificate if self.answer else None
+        proof = self.certificate
         return {
             "status": self.run.status,
             "certified": self.ok,

@@ -30,7 +30,7 @@ class Backend:
     tolerances: tuple[str, ...] = ()
     iterations: str | None = None
     seconds: str | None = None
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    tuning: Mapping[str, Any] = field(default_factory=dict)  # where we depart from its defaults
     # CVXPY reports Ctrl-C as a solver failure; only the raw result tells them apart.
     interrupted: Callable[[Any], bool] = lambda raw: False
     quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
@@ -44,19 +44,32 @@ class Backend:
     deaf_in_setup: bool = False  # it catches a Ctrl-C that comes before its first iteration, and forgets it
     logs_from_c: tuple[str, ...] = ("verbose",)  # the options that make it print past `sys.stdout`
     option_names: tuple[str, ...] = ()  # all of them, if it would ignore any other without a word
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # its own, where CVXPY would put in others
+    imposed: Mapping[str, Any] = field(default_factory=dict)  # by CVXPY, with no way back to its own
 
     def options(
-        self, accuracy: float, max_iter: int | None = None, time_limit: float | None = None
+        self,
+        accuracy: float,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        solver_defaults: bool = False,
     ) -> dict[str, Any]:
-        options: dict[str, Any] = {
-            name: max(accuracy, self.floors.get(name, 0.0)) for name in self.tolerances
-        }
-        options |= self.defaults
+        """With `solver_defaults`, only the two limits differ from what the solver would choose itself."""
+        if solver_defaults:
+            options = dict(self.defaults)
+        else:
+            options = {name: max(accuracy, self.floors.get(name, 0.0)) for name in self.tolerances}
+            options |= self.tuning
+        options |= self.imposed
         if max_iter is not None and self.iterations:
             options[self.iterations] = int(max_iter)
         if time_limit is not None and self.seconds:
             options[self.seconds] = float(time_limit)
         return options
+
+    def changed(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Without those that only restore the solver's own defaults."""
+        return {name: value for name, value in options.items() if (name, value) not in self.defaults.items()}
 
 
 BACKENDS = {
@@ -73,11 +86,13 @@ BACKENDS = {
                 "adaptive_rho_interval": 1000,
                 "eps_prim_inf": 1e-15,
                 "eps_dual_inf": 1e-15,
+                "polishing": True,
             },
             lambda raw: raw.info.status == "interrupted",
             first_order=True,
             exclusive=True,
             logs_from_c=(),
+            defaults={"eps_abs": 1e-3, "eps_rel": 1e-3, "max_iter": 4000, "polishing": False},
         ),
         Backend(
             "ECOS",
@@ -99,6 +114,7 @@ BACKENDS = {
             exclusive=True,
             deaf_in_setup=True,
             logs_from_c=(),
+            defaults={"eps_abs": 1e-4, "eps_rel": 1e-4},
         ),
         Backend(
             "CLARABEL",
@@ -129,8 +145,21 @@ BACKENDS = {
                 *("abstol", "reltol", "feastol", "max_iters", "maxiters", "refinement"),
                 *("kktsolver", "kktreg", "debug", "show_progress", "use_quad_obj"),
             ),
+            imposed={"kktsolver": "chol", "refinement": 1},
         ),
     )
+}
+
+# What to install for each solver, and whose version to report.
+PACKAGES = {name: name.lower() for name in (*BACKENDS, "MOSEK", "CPLEX", "XPRESS", "DAQP", "QOCO")} | {
+    "HIGHS": "highspy",
+    "GUROBI": "gurobipy",
+    "COPT": "coptpy",
+    "SCIP": "pyscipopt",
+    "PROXQP": "proxsuite",
+    "SDPA": "sdpa-python",
+    "GLOP": "ortools",
+    "PDLP": "ortools",
 }
 
 
@@ -153,10 +182,9 @@ def backend(name: str, others: Sequence[str] = ()) -> Backend:
     if upper not in SOLVERS and upper not in BACKENDS:
         raise unknown("solver", name, [*others, *filter(installed, sorted(SOLVERS))])
     if not installed(upper):
-        package = {"GUROBI": "gurobipy", "HIGHS": "highspy", "COPT": "coptpy", "SCIP": "pyscipopt"}
         raise InputError(
             f"The solver {upper} is not installed. Install it with: "
-            f"python -m pip install {package.get(upper, upper.lower())}"
+            f"python -m pip install {PACKAGES.get(upper, upper.lower())}"
         )
     return BACKENDS.get(upper, Backend(upper))
 

@@ -1,4 +1,4 @@
-"""Our own methods, each with the losses, penalties and spaces that it takes."""
+"""The methods that need no CVXPY, each with the losses, penalties and spaces that it takes."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from cvxreg.proof.losses import Huber, Loss, NuTube, Pinball, Square, Tube
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import KernelSpace, LinearSpace, Space
-from cvxreg.solvers import classical
+from cvxreg.solvers import classical, libsvm
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.conjugate_gradients import solve_kernel_squares
 from cvxreg.solvers.decomposition import decompose
@@ -29,12 +29,13 @@ class Method:
     solve: Callable[[Judge, Problem], None]
     forms: tuple[str, ...]  # which it solves; a primal-dual method solves both at once
     losses: tuple[type[Loss], ...]
-    space: type[Space]
+    space: type[Space] | tuple[type[Space], ...]
     penalties: Callable[[Penalty], bool] = lambda penalty: penalty.smooth
     # For problems that differ only in their penalties: a row of w for each, to a given tol.
     path: Callable[[Sequence[Problem], float], np.ndarray | None] | None = None
     takes_options: bool = False
     closed_form: bool = False  # it evaluates a formula for the optimum, against which others can be held
+    ours: bool = True
 
     def takes(self, problem: Problem) -> bool:
         kinds = isinstance(problem.loss, self.losses) and isinstance(problem.space, self.space)
@@ -73,6 +74,9 @@ METHODS: dict[str, list[Method]] = {
     "closed-form": [Method(classical.closed_form, PRIMAL, (Square,), LinearSpace)],
     "normal-equation": [Method(classical.normal_equation, PRIMAL, (Square,), LinearSpace)],
     "gradient-descent": [Method(gradient_descent, PRIMAL, (Square,), LinearSpace, takes_options=True)],
+    "LIBSVM": [
+        Method(libsvm.solve, DUAL, (Tube, NuTube), (LinearSpace, KernelSpace), takes_options=True, ours=False)
+    ],
 }
 
 

@@ -1,7 +1,6 @@
 """Solving a problem with one of CVXPY's solvers, and restating it when the answer falls short."""
 
 import math
-import time
 from dataclasses import replace
 
 from cvxreg.limits import require_memory
@@ -10,7 +9,7 @@ from cvxreg.proof import scaling
 from cvxreg.proof.certify import shortest
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers import worker
-from cvxreg.solvers.attempts import Judge, Solve
+from cvxreg.solvers.attempts import Judge, Solve, clock
 from cvxreg.solvers.backends import Backend
 
 # What is asked of the solver at each attempt, as a share of `tol`: a gap of g leaves errors of √g.
@@ -29,16 +28,17 @@ _FIRST_STEPS, _MORE_STEPS = 4000, 3
 def _attempt(solver: Backend, judge: Judge, posed: Problem, attempt: int, max_iter: int | None) -> Solve:
     problem, settings = judge.problem, judge.settings
     announce(f"{solver.name}: solving the {judge.form}" + (f", attempt {attempt + 1}" if attempt else ""))
-    started = time.perf_counter()
+    started = clock()
     if settings.rescale:
         previous = judge.best if attempt else None
         statement = scaling.rescaled(problem, posed.data.y, judge.form, solver.quadratic, attempt, previous)
     else:
         statement = scaling.plain(problem, judge.form)
-    stated = time.perf_counter() - started
+    stated = clock() - started
 
     seconds = None if settings.time_limit is None else max(judge.remaining, 1e-3)
-    options = solver.options(max(settings.tol * _ACCURACY[attempt], 1e-14), max_iter, seconds)
+    accuracy = max(settings.tol * _ACCURACY[attempt], 1e-14)
+    options = solver.options(accuracy, max_iter, seconds, settings.solver_defaults)
     job = (
         statement.objective,
         statement.constraints,
@@ -71,8 +71,7 @@ def solve(solver: Backend, judge: Judge, posed: Problem) -> None:
         f"The {judge.form} problem for {solver.name}, with {entries:,.0f} entries,",
         'Use solver="native" or fewer rows.',
     )
-    # The user's own limit or options, or the plain statement, ask for exactly one solve.
-    if not settings.rescale or settings.max_iter is not None or settings.solver_options:
+    if settings.one_attempt or not settings.rescale:
         _attempt(solver, judge, posed, 0, settings.max_iter)
         return
     steps = _FIRST_STEPS if solver.first_order and len(posed.c) <= _FEW_ROWS else None

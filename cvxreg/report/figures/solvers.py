@@ -14,6 +14,7 @@ from cvxreg.report.plotting import COLOURS, WIDTH
 
 FLOOR = 1e-17  # an exact zero is drawn here
 _MARKERS = {"primal": "o", "dual": "^"}
+_LINES = {"primal": "-", "dual": ":"}
 
 
 def _colours(solvers: pd.Series) -> dict[str, str]:
@@ -21,8 +22,8 @@ def _colours(solvers: pd.Series) -> dict[str, str]:
 
 
 def _panels(table: pd.DataFrame, height: float) -> tuple[Figure, list]:
-    """A panel for each model, with its rows."""
-    groups = list(table.groupby("model", sort=False))
+    """A panel for each value of `table.panel`, with its rows."""
+    groups = list(table.groupby("panel", sort=False))
     columns, rows = min(len(groups), 3), -(-len(groups) // 3)
     figure = Figure(figsize=(WIDTH, min(0.7 + height * rows, 8.5)))
     grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
@@ -38,17 +39,15 @@ def _handle(label: str, colour: str, marker: str = "s", line: str = "") -> Line2
 
 
 def _legend(figure: Figure, handles: list[Line2D]) -> None:
-    figure.legend(handles=handles, loc="outside upper center", ncols=8, columnspacing=1.0, handletextpad=0.3)
+    figure.legend(handles=handles, loc="outside upper center", ncols=9, columnspacing=1.0, handletextpad=0.3)
 
 
 def kkt_residuals(conditions: pd.DataFrame) -> Figure:
-    """The worst residual of each kind of condition, for each solver and form."""
-    table = conditions.assign(
-        kind=conditions.condition.str.split(":").str[0], run=conditions.solver + ", " + conditions.form
-    )
+    """The worst residual of each kind of condition, for each run."""
+    table = conditions.assign(kind=conditions.condition.str.split(":").str[0])
     runs, kinds = list(table.run.unique()), sorted(table.kind.unique())
     figure, panels = _panels(table, 0.5 + 0.2 * len(runs))
-    styles = dict(zip(kinds, zip(COLOURS, "os^D", strict=False), strict=False))
+    styles = dict(zip(kinds, zip(cycle(COLOURS), cycle("os^DvP")), strict=False))
     for axes, rows in panels:
         for k, kind in enumerate(kinds):
             worst = rows[rows.kind == kind].groupby("run").residual.max().clip(FLOOR, 1e3)
@@ -64,33 +63,35 @@ def kkt_residuals(conditions: pd.DataFrame) -> Figure:
     return figure
 
 
-def time_accuracy(table: pd.DataFrame, tol: dict[str, float]) -> Figure:
-    """Each solve's seconds against its proven gap."""
-    colours = _colours(table.solver)
-    figure, panels = _panels(table, 2.2)
+def time_accuracy(table: pd.DataFrame, measure: str) -> Figure:
+    """Each solve's seconds against its accuracy, with a line through one solver's tolerances."""
+    colours, forms = _colours(table.solver), "form" in table
+    table = table.assign(
+        seconds=table.seconds.clip(lower=1e-6),
+        accuracy=table.accuracy.clip(FLOOR, 1e3),
+        form=table.get("form", "primal"),
+    )
+    figure, panels = _panels(table, 2.2 if table.panel.nunique() > 1 else 3.0)
     for axes, rows in panels:
-        for row in rows.itertuples():
-            point = (max(row.compile_time + row.solve_time, 1e-6), np.clip(row.gap, FLOOR, 1e3))
-            axes.plot(
-                *point,
-                _MARKERS[row.form],
-                color=colours[row.solver],
-                ms=6,
-                mfc=None if row.certified else "none",
-            )
-        axes.axhline(tol[rows.model.iloc[0]], color="black", ls="--", lw=0.8)
+        for (_, solver, form), curve in rows.groupby(["subject", "solver", "form"], sort=False):
+            axes.plot(curve.seconds, curve.accuracy, _LINES[form], color=colours[solver], lw=0.9)
+            for passed, points in curve.groupby("certified"):
+                style = {"color": colours[solver], "ms": 5, "mfc": None if passed else "white"}
+                axes.plot(points.seconds, points.accuracy, _MARKERS[form], **style)
+        for tol in rows.tol.unique():
+            axes.axhline(tol, color="black", ls="--", lw=0.6, zorder=1)
         axes.set(xscale="log", yscale="log")
         axes.margins(y=0.1)
         axes.xaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_minor_locator(NullLocator())
         axes.grid()
-    seconds = np.log10((table.compile_time + table.solve_time).clip(lower=1e-6))
+    seconds = np.log10(table.seconds)
     panels[0][0].set_xlim(10 ** np.floor(seconds.min() - 0.1), 10 ** np.ceil(seconds.max() + 0.1))
     figure.supxlabel("seconds to compile and solve", size="medium")
-    figure.supylabel("proven gap", size="medium")
-    handles = [_handle(*item) for item in colours.items()] + [
-        _handle(form, GREY, marker) for form, marker in _MARKERS.items()
-    ]
+    figure.supylabel(measure, size="medium")
+    handles = [_handle(*item) for item in colours.items()]
+    if forms:
+        handles += [_handle(form, GREY, marker) for form, marker in _MARKERS.items()]
     _legend(figure, [*handles, _handle("tol", "black", "", "--")])
     return figure
 

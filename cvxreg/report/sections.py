@@ -59,7 +59,7 @@ def _processor() -> str:
 def _machine() -> dict[str, Any]:
     threads = allowed()  # which also loads SciPy's BLAS
     blas = {
-        f"{library['internal_api']} {library['version']} ({library.get('architecture') or 'any processor'})"
+        f"{library['internal_api']} {library['version']} in {Path(library['filepath']).parent.name}"
         for library in threadpool_info()
         if library["user_api"] == "blas"
     }
@@ -68,6 +68,7 @@ def _machine() -> dict[str, Any]:
         "processor": _processor(),
         "cores": cpu_count(),  # that this process may use
         "threads": threads,
+        # threadpoolctl cannot see Apple's Accelerate.
         "blas": sorted(blas) or [np.show_config("dicts")["Build Dependencies"]["blas"]["name"]],
     }
 

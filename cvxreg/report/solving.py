@@ -41,10 +41,12 @@ def solver_table(
     """`words` has the headings of the verdicts and the bounds, which depend on what can be proven."""
     headings = {"status": "claim", **words, "gap": "gap", "kkt_residual": "KKT", "iterations": "steps"}
     headings |= {"seconds": "ms", "spread": "spread"}
+    if "tol" not in result.keys:  # the page has room for only one of the two
+        headings["compile_time"] = "compiling"
     frame = rows[[*result.keys, *headings]].rename(columns=headings)
     frame["claim"] = frame.claim.replace({"optimal_inaccurate": "inaccurate", "user_limit": "at limit"})
     formats: dict[str, Any] = {words["primal"]: ".9g", words["dual"]: ".9g", "gap": rough, "KKT": rough}
-    formats |= {"tol": "g", "ms": _milliseconds, "spread": _milliseconds}
+    formats |= {"tol": "g"} | dict.fromkeys(("ms", "spread", "compiling"), _milliseconds)
     return Table(name, frame, caption, formats, {words["certified"]: ~rows.certified}, keys=len(result.keys))
 
 
@@ -101,7 +103,7 @@ def for_a_paper(result: Compared, short: Mapping[str, str], words: Mapping[str, 
     """The solver table, narrow enough for a page of LaTeX, with each subject under its `short` name."""
     ran = result.ran
     table = solver_table(result, ran, "solvers", words, "")
-    frame = table.frame.drop(columns=["claim", words["dual"], "steps"])
+    frame = table.frame.drop(columns=["claim", words["dual"], "steps", "compiling"], errors="ignore")
     frame = frame.rename(columns={words["primal"]: "objective"})
     if len(short) > 1:
         frame.insert(0, result.subject, ran[result.subject].map(short))

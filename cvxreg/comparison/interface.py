@@ -13,6 +13,7 @@ from cvxreg.comparison.running import compare_models
 from cvxreg.comparison.table import Compared
 from cvxreg.data.dataset import dataset
 from cvxreg.errors import InputError
+from cvxreg.solvers.attempts import Settings
 
 
 def _listed(value: Any) -> list[Any] | None:
@@ -61,6 +62,16 @@ def compare(
     shared: dict[str, Any] = {"rescale": rescale, "solver_defaults": solver_defaults}
     if time_limit is not None:
         shared["time_limit"] = time_limit
+    if isinstance(model, Mapping) or hasattr(model, "constraints"):
+        from cvxreg.comparison.problems import compare_problems  # not before it is needed: it imports CVXPY
+
+        if standardize or any(value is not None for value in (X, y, forms, sample_weight)):
+            raise InputError(
+                "A CVXPY problem holds its own data, so it takes no X, y, forms, sample_weight or standardize. "
+                "Give the solvers by name: compare(problem, solvers=[...])."
+            )
+        problems = model if isinstance(model, Mapping) else {"problem": model}
+        return compare_problems(problems, Settings(**shared), plan, title)
     specifications = []
     for estimator in model if isinstance(model, Sequence) else [model]:
         if not hasattr(estimator, "specification") or isinstance(estimator, type):

@@ -12,7 +12,7 @@ from cvxreg.comparison.timing import Job, Outcome
 from cvxreg.errors import InputError
 from cvxreg.models.base import require
 from cvxreg.solvers.attempts import Settings, Solve
-from cvxreg.solvers.backends import Run
+from cvxreg.solvers.backends import Run, UnsuitedError
 
 SKIPPED, FAILED = "skipped", "failed"
 GENERAL_SOLVERS = ("OSQP", "ECOS", "SCS", "CLARABEL")
@@ -51,17 +51,19 @@ def limited(settings: Settings) -> Settings:
     return replace(settings, time_limit=settings.time_limit or TIME_LIMIT)
 
 
-def not_run(settings: Settings, status: str, reason: str) -> Solve:
+def _not_run(settings: Settings, status: str, reason: str) -> Solve:
     return Solve(settings.solver, settings.form, Run(status), attempts=0, problem=reason)
 
 
 def job(label: str, settings: Settings, solve: Callable[[Settings], Outcome], refused: str) -> Job:
-    """A refusal becomes the job's row, with the status `refused`."""
+    """A refusal becomes the job's row, with the status `refused`. An unsuited solver is always skipped."""
     return Job(label, settings, partial(_recorded, solve, settings, refused))
 
 
 def _recorded(solve: Callable[[Settings], Outcome], settings: Settings, refused: str) -> Outcome:
     try:
         return solve(settings)
+    except UnsuitedError as error:
+        return _not_run(settings, SKIPPED, str(error))
     except (InputError, MemoryError) as error:
-        return not_run(settings, refused, str(error) or "Out of memory.")
+        return _not_run(settings, refused, str(error) or "Out of memory.")

@@ -86,6 +86,11 @@ class Compared(Reportable, ABC):
         """The rows that were not skipped."""
         return self.table[self.table.status != SKIPPED]
 
+    @property
+    def judged(self) -> pd.DataFrame:
+        """The rows that should have an optimum to show."""
+        return self.ran
+
     @cached_property
     def keys(self) -> list[str]:
         """The columns that tell the rows of one subject apart."""
@@ -115,26 +120,23 @@ class Compared(Reportable, ABC):
 
     @property
     def verdict(self) -> str:
-        ran = self.ran
+        ran, judged = self.ran, self.judged
         if ran.empty:
             return "No solver could run."
-        passed, failed = ran[ran.certified], ran[~ran.certified]
-        if failed.empty:
-            answers = "The answer is" if len(ran) == 1 else f"All {len(ran)} answers are"
-            sentences = [f"{answers} {self._standing(passed)}."]
-        else:
-            names = ", ".join(dict.fromkeys(failed.solver))
-            sentences = [
-                f"{len(passed)} of {len(ran)} answers are {self._standing(passed)}; {names} fell short."
-            ]
+        passed, failed = judged[judged.certified], judged[~judged.certified]
+        sentences = []
+        if len(passed) and failed.empty:
+            answers = "The answer is" if len(passed) == 1 else f"All {len(passed)} answers are"
+            sentences.append(f"{answers} {self._standing(passed)}.")
+        elif len(failed):
+            share, names = f"{len(passed)} of {len(judged)}", ", ".join(failed.solver.unique())
+            sentences.append(f"{share} answers are {self._standing(passed)}; {names} fell short.")
             if claimed := int((failed.status == "optimal").sum()):
                 sentences.append(f"In {claimed} of those the solver said “optimal”.")
         sentences += self._findings(passed, failed)
         if skipped := len(self.table) - len(ran):
             sentences.append(f"{skipped} {'solve was' if skipped == 1 else 'solves were'} skipped.")
-        if unsolved := [
-            name for name in self.table[self.subject].unique() if name not in set(ran[self.subject])
-        ]:
+        if unsolved := sorted(set(self.table[self.subject]) - set(ran[self.subject])):
             sentences.append(f"No solver could run on {', '.join(unsolved)}.")
         return " ".join(sentences)
 

@@ -170,7 +170,7 @@ def document(result: Comparison) -> Document:
         blocks += _model(result, entry, f"-{k + 1}-{entry.model.name}" * several)
     if any(entry.best for entry in result.entries):
         blocks += _fits(result)
-        blocks += solving.side_by_side(result, table.gap, "proven gap")
+        blocks += solving.side_by_side(result, "proven gap")
     asked = {entry.label: solving.asked(entry.trials) for entry in result.entries}
     record = sections.provenance(result.data, asked)
     blocks += solving.reproduce(result, record)

@@ -76,8 +76,8 @@ def conditions_table(result: Compared, conditions: pd.DataFrame, suffix: str) ->
     return Table(f"kkt{suffix}", frame, caption, formats, {run: frame[run] > tolerance for run in runs})
 
 
-def side_by_side(result: Compared, accuracy: pd.Series, measure: str) -> Iterator[Block]:
-    """`accuracy` has a value for each row of the table, and `measure` names it."""
+def side_by_side(result: Compared, measure: str) -> Iterator[Block]:
+    """`measure` is what to call the gap."""
 
     def panelled(rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(panel="" if pooled else rows[result.subject], subject=rows[result.subject])
@@ -92,7 +92,7 @@ def side_by_side(result: Compared, accuracy: pd.Series, measure: str) -> Iterato
         "kkt-residuals", caption, partial(solvers.kkt_residuals, panelled(conditions.assign(run=runs)))
     )
 
-    answered = result.table.assign(accuracy=accuracy).dropna(subset="accuracy")
+    answered = result.table.dropna(subset="gap")
     caption = "Time against accuracy. Lower left is better; a hollow marker fell short of its tol."
     if "tol" in result.keys:
         caption += " A line joins one solver's answers from the loosest tol to the tightest."

@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     import cvxpy as cp
 
 
+class UnsuitedError(InputError):
+    """A solver cannot take this kind of problem."""
+
+
+_QUADRATIC_ONLY = "it takes only linear and quadratic programs"
+
+
 @dataclass(frozen=True)
 class Backend:
     """One solver's words for our settings."""
@@ -46,6 +53,7 @@ class Backend:
     option_names: tuple[str, ...] = ()  # all of them, if it would ignore any other without a word
     defaults: Mapping[str, Any] = field(default_factory=dict)  # its own, where CVXPY would put in others
     imposed: Mapping[str, Any] = field(default_factory=dict)  # by CVXPY, with no way back to its own
+    limitation: str = "it lacks a cone that the problem needs"
 
     def options(
         self,
@@ -93,6 +101,7 @@ BACKENDS = {
             exclusive=True,
             logs_from_c=(),
             defaults={"eps_abs": 1e-3, "eps_rel": 1e-3, "max_iter": 4000, "polishing": False},
+            limitation=_QUADRATIC_ONLY,
         ),
         Backend(
             "ECOS",
@@ -101,6 +110,7 @@ BACKENDS = {
             interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
             quadratic=False,
             capacity=1.2e6,
+            limitation="it has no semidefinite or power cones",
             exclusive=True,
         ),
         Backend(
@@ -131,8 +141,9 @@ BACKENDS = {
             "time_limit",
             floors={"primal_feasibility_tolerance": 1e-10},
             logs_from_c=("verbose", "log_to_console"),
+            limitation=_QUADRATIC_ONLY,
         ),
-        Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter"),
+        Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter", limitation=_QUADRATIC_ONLY),
         Backend(
             "CVXOPT",
             ("abstol", "reltol", "feastol"),
@@ -146,6 +157,7 @@ BACKENDS = {
                 *("kktsolver", "kktreg", "debug", "show_progress", "use_quad_obj"),
             ),
             imposed={"kktsolver": "chol", "refinement": 1},
+            limitation="it has no exponential or power cones",
         ),
     )
 }
@@ -216,8 +228,10 @@ def run(problem: cp.Problem, solver: Backend, options: Mapping[str, Any]) -> Run
     with printing_to(sys.stderr if verbose else io.StringIO()), no_warnings(), np.errstate(all="ignore"):
         try:
             data, chain, inverse = problem.get_problem_data(solver.name, solver_opts=dict(passed))
-        except cp.SolverError as error:
-            raise InputError(f"{solver.name} cannot solve this kind of problem: {error}") from None
+        except cp.SolverError:
+            raise UnsuitedError(
+                f"{solver.name} cannot solve this kind of problem: {solver.limitation}."
+            ) from None
         compile_time = time.perf_counter() - started
         status, iterations = "solver_error", None
         with interrupts.turn() if solver.exclusive else nullcontext():

@@ -64,20 +64,20 @@ def kkt_residuals(conditions: pd.DataFrame) -> Figure:
 
 
 def time_accuracy(table: pd.DataFrame, measure: str) -> Figure:
-    """Each solve's seconds against its accuracy, with a line through one solver's tolerances."""
+    """Each solve's seconds against its gap, with a line through one solver's tolerances."""
     colours, forms = _colours(table.solver), "form" in table
     table = table.assign(
         seconds=table.seconds.clip(lower=1e-6),
-        accuracy=table.accuracy.clip(FLOOR, 1e3),
+        gap=table.gap.clip(FLOOR, 1e3),
         form=table.get("form", "primal"),
     )
     figure, panels = _panels(table, 2.2 if table.panel.nunique() > 1 else 3.0)
     for axes, rows in panels:
         for (_, solver, form), curve in rows.groupby(["subject", "solver", "form"], sort=False):
-            axes.plot(curve.seconds, curve.accuracy, _LINES[form], color=colours[solver], lw=0.9)
+            axes.plot(curve.seconds, curve.gap, _LINES[form], color=colours[solver], lw=0.9)
             for passed, points in curve.groupby("certified"):
                 style = {"color": colours[solver], "ms": 5, "mfc": None if passed else "white"}
-                axes.plot(points.seconds, points.accuracy, _MARKERS[form], **style)
+                axes.plot(points.seconds, points.gap, _MARKERS[form], **style)
         for tol in rows.tol.unique():
             axes.axhline(tol, color="black", ls="--", lw=0.6, zorder=1)
         axes.set(xscale="log", yscale="log")
@@ -96,10 +96,10 @@ def time_accuracy(table: pd.DataFrame, measure: str) -> Figure:
     return figure
 
 
-def performance_profile(seconds: pd.DataFrame) -> Figure:
+def performance_profile(seconds: pd.DataFrame, passed: str = "certified") -> Figure:
     """Dolan and Moré's profile.
 
-    `seconds` has a row for each problem and a column for each solver; NaN if unproven.
+    `seconds` has a row for each problem and a column for each solver; NaN where it has not `passed`.
     """
     ratios = seconds.div(seconds.min(axis=1), axis=0)
     right = 2 * np.nanmax(ratios.to_numpy(), initial=1.0)
@@ -110,7 +110,7 @@ def performance_profile(seconds: pd.DataFrame) -> Figure:
         axes.step(steps, [(column <= step).mean() for step in steps], dashes, where="post", label=solver)
     axes.set(xscale="log", xlim=(0.9, right), ylim=(-0.02, 1.02))
     axes.set(
-        xlabel="time, as a multiple of the fastest certified solver's", ylabel="share of problems certified"
+        xlabel=f"time, as a multiple of the fastest {passed} solver's", ylabel=f"share of problems {passed}"
     )
     axes.grid()
     figure.legend(loc="outside right upper")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ class ProblemComparison(Compared):
 
     report = "problems"
     subject = "problem"
-    verdicts = ("certified", "proven")
+    verdicts: ClassVar = {"certified": "accepted", "proven": "proven"}
 
     sizes: pd.DataFrame  # a row for each problem
     trials: list[Trial]

@@ -28,7 +28,7 @@ def _settings(trial: Trial) -> str:
 
 class Compared(Reportable, ABC):
     subject: ClassVar[str]  # the column that says what was solved
-    verdicts: ClassVar[tuple[str, ...]] = ("certified",)  # the columns that say how well
+    verdicts: ClassVar[dict[str, str]] = {"certified": "certified"}  # these columns, as they are printed
 
     title: str
     trials: list[Trial]
@@ -150,7 +150,7 @@ class Compared(Reportable, ABC):
 
     def _brief(self) -> pd.DataFrame:
         measures = ["status", *self.verdicts, "primal", "gap", "kkt_residual", "seconds", "spread"]
-        return self.table[[self.subject, *self.keys, *measures]]
+        return self.table[[self.subject, *self.keys, *measures]].rename(columns=self.verdicts)
 
     def __repr__(self) -> str:
         formats = {"tol": "{:g}", "primal": "{:.10g}", "gap": "{:.1e}", "kkt_residual": "{:.1e}"}

@@ -10,7 +10,7 @@ from cvxreg.report import sections, solving
 from cvxreg.report.document import Block, Bullets, Data, Document, Figure, Heading, Table, Verdict
 from cvxreg.report.figures import solvers
 
-_WORDS = {"certified": "accepted", "proven": "proven", "primal": "objective", "dual": "bound"}
+_WORDS = {**ProblemComparison.verdicts, "primal": "objective", "dual": "bound"}
 _MEANING = (
     "A solver's own status is not evidence. An answer is accepted when its gap and every KKT condition pass a "
     "numerical check. It is proven only if bounds on both sides of the optimum also hold in exact arithmetic."
@@ -71,8 +71,7 @@ def document(result: ProblemComparison) -> Document:
     for k, name in enumerate(names):
         blocks += _problem(result, name, f"-{k + 1}" if len(names) > 1 else "")
     if len(result.conditions) and table.gap.notna().any():
-        measure = "proven gap" if table.proven[table.gap.notna()].all() else "gap, as checked"
-        blocks += solving.side_by_side(result, measure)
+        blocks += solving.side_by_side(result, "gap, as checked")
     record = sections.provenance(None, {"Settings": solving.asked(result.trials)})
     blocks += solving.reproduce(result, record)
     paper = solving.for_a_paper(result, dict(zip(names, names, strict=True)), _WORDS, f"{result.title}.")

@@ -47,7 +47,8 @@ def solver_table(
     frame["claim"] = frame.claim.replace({"optimal_inaccurate": "inaccurate", "user_limit": "at limit"})
     formats: dict[str, Any] = {words["primal"]: ".9g", words["dual"]: ".9g", "gap": rough, "KKT": rough}
     formats |= {"tol": "g"} | dict.fromkeys(("ms", "spread", "compiling"), _milliseconds)
-    return Table(name, frame, caption, formats, {words["certified"]: ~rows.certified}, keys=len(result.keys))
+    failed = {words["certified"]: ~rows.certified & rows.index.isin(result.judged.index)}
+    return Table(name, frame, caption, formats, failed, keys=len(result.keys))
 
 
 def tightest(rows: pd.DataFrame) -> pd.DataFrame:

@@ -29,6 +29,8 @@ def _panels(table: pd.DataFrame, height: float) -> tuple[Figure, list]:
     grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for axes in grid[len(groups) :]:
         axes.set_visible(False)
+    for axes in grid[max(len(groups) - columns, 0) :]:  # the lowest of each column
+        axes.tick_params(labelbottom=True)
     for axes, (label, _) in zip(grid, groups, strict=False):
         axes.set_title(fill(brief(str(label), 80), 78 // columns) if len(groups) > 1 else "", size="small")
     return figure, [(axes, group) for axes, (_, group) in zip(grid, groups, strict=False)]
@@ -105,10 +107,17 @@ def performance_profile(seconds: pd.DataFrame, passed: str = "certified") -> Fig
     right = 2 * np.nanmax(ratios.to_numpy(), initial=1.0)
     figure = Figure(figsize=(WIDTH, 3.0))
     axes = figure.subplots()
-    for (solver, column), dashes in zip(ratios.items(), cycle(["-"] * len(COLOURS) + ["--"] * len(COLOURS))):
+    # Each line is thinner than the one before, so that it does not hide it where the two coincide.
+    widths = np.linspace(2.6, 1.0, ratios.shape[1])
+    styles = cycle(["-"] * len(COLOURS) + ["--"] * len(COLOURS))
+    for (solver, column), width, dashes in zip(ratios.items(), widths, styles, strict=False):
         steps = np.concatenate([[1], np.sort(column.dropna()), [right]])
-        axes.step(steps, [(column <= step).mean() for step in steps], dashes, where="post", label=solver)
-    axes.set(xscale="log", xlim=(0.9, right), ylim=(-0.02, 1.02))
+        axes.step(
+            steps, [(column <= step).mean() for step in steps], dashes, where="post", label=solver, lw=width
+        )
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.set(xlim=(0.9, right), ylim=(-0.02, 1.02))
     axes.set(
         xlabel=f"time, as a multiple of the fastest {passed} solver's", ylabel=f"share of problems {passed}"
     )

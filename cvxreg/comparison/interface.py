@@ -67,8 +67,8 @@ def compare(
 
         if standardize or any(value is not None for value in (X, y, forms, sample_weight)):
             raise InputError(
-                "A CVXPY problem holds its own data, so it takes no X, y, forms, sample_weight or standardize. "
-                "Give the solvers by name: compare(problem, solvers=[...])."
+                "A CVXPY problem holds its own data, so it takes no X, y, forms, sample_weight or "
+                "standardize. Give the solvers by name: compare(problem, solvers=[...])."
             )
         problems = model if isinstance(model, Mapping) else {"problem": model}
         return compare_problems(problems, Settings(**shared), plan, title)

@@ -62,7 +62,7 @@ class ProblemComparison(Compared):
 
     @cached_property
     def best(self) -> dict[str, Solved]:
-        """For each problem that has an accepted answer, the most accurate: its `.values` and `.certificate`."""
+        """Each problem's most accurate accepted answer, if it has one: its `.values` and `.certificate`."""
         accepted: dict[str, list[Solved]] = {}
         for trial in self.trials:
             if isinstance(trial.outcome, Solved) and trial.outcome.ok:

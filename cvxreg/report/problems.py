@@ -12,8 +12,8 @@ from cvxreg.report.figures import solvers
 
 _WORDS = {**ProblemComparison.verdicts, "primal": "objective", "dual": "bound"}
 _MEANING = (
-    "A solver's own status is not evidence. An answer is accepted when its gap and every KKT condition pass a "
-    "numerical check. It is proven only if bounds on both sides of the optimum also hold in exact arithmetic."
+    "A solver's own status is not evidence. An answer is accepted when its gap and every KKT condition pass "
+    "a numerical check. It is proven only if bounds on both sides of the optimum hold in exact arithmetic."
 )
 
 

@@ -88,13 +88,14 @@ def side_by_side(result: Compared, measure: str) -> Iterator[Block]:
     conditions = conditions[conditions.tol == conditions.groupby(result.subject).tol.transform("min")]
     runs = conditions[[key for key in result.keys if key != "tol"]].agg(", ".join, axis=1)
     yield Heading("The solvers side by side")
-    caption = f"The worst KKT residual of each kind. Exact zeros are drawn at {solvers.FLOOR:.0e}."
+    scope = f", over every {result.subject}" if pooled else ""
+    caption = f"The worst KKT residual of each kind{scope}. Exact zeros are drawn at {solvers.FLOOR:.0e}."
     yield Figure(
         "kkt-residuals", caption, partial(solvers.kkt_residuals, panelled(conditions.assign(run=runs)))
     )
 
     answered = result.table.dropna(subset="gap")
-    caption = "Time against accuracy. Lower left is better; a hollow marker fell short of its tol."
+    caption = f"Time against accuracy{scope}. Lower left is better; a hollow marker fell short of its tol."
     if "tol" in result.keys:
         caption += " A line joins one solver's answers from the loosest tol to the tightest."
     yield Figure("time-accuracy", caption, partial(solvers.time_accuracy, panelled(answered), measure))

@@ -41,7 +41,8 @@ def _handle(label: str, colour: str, marker: str = "s", line: str = "") -> Line2
 
 
 def _legend(figure: Figure, handles: list[Line2D]) -> None:
-    figure.legend(handles=handles, loc="outside upper center", ncols=9, columnspacing=1.0, handletextpad=0.3)
+    spacing = {"columnspacing": 0.9, "handlelength": 1.4, "handletextpad": 0.3}
+    figure.legend(handles=handles, loc="outside upper center", ncols=8 if len(handles) <= 8 else 5, **spacing)
 
 
 def kkt_residuals(conditions: pd.DataFrame) -> Figure:

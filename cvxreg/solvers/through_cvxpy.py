@@ -16,10 +16,6 @@ from cvxreg.solvers.backends import Backend
 _ACCURACY = (1e-3, 1e-5, 1e-6, 1e-4)
 BYTES_PER_ENTRY = 250  # CVXPY's copies of the data, and the solver's factors
 
-# A solver in this process can be stopped only between its iterations, if at all.
-_LARGE = 3e6  # entries from which one iteration is too long to wait for after Ctrl-C
-_SLOW = 5e3  # entries from which a solver with no clock of its own could overrun a limit noticeably
-
 # On a problem of a few rows, a first-order solver earns more steps only by gaining from the last ones.
 _FEW_ROWS = 150
 _FIRST_STEPS, _MORE_STEPS = 4000, 3
@@ -45,15 +41,8 @@ def _attempt(solver: Backend, judge: Judge, posed: Problem, attempt: int, max_it
         solver.name,
         options | {**(settings.solver_options or {})},
     )
-    entries = problem.entries(judge.form)
-    large = entries > _LARGE or problem.data.is_sparse  # a sparse matrix's factors can be far larger than it
-    if large or (seconds and solver.seconds is None and entries > _SLOW):
-        # A solver with a clock of its own is given time to hand over its last point.
-        run, values, objective = worker.solve_apart(
-            job, seconds and (1.2 * seconds + 2 if solver.seconds else seconds + 1)
-        )
-    else:
-        run, values, objective = worker.solve_here(*job)
+    # A sparse matrix's factors can be far larger than it.
+    run, values, objective = worker.solve(job, problem.entries(judge.form), seconds, problem.data.is_sparse)
 
     used = {**run.settings, "rescaled": settings.rescale, **statement.settings}
     run = replace(run, compile_time=run.compile_time + stated, settings=used)

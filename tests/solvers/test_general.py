@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import cvxreg
 from cvxreg.proof.answer import Point
-from cvxreg.solvers import backends, methods, through_cvxpy, worker
+from cvxreg.solvers import backends, methods, worker
 
 ESTIMATORS = [
     cvxreg.LeastSquares(),
@@ -118,7 +118,7 @@ def test_a_missing_solver_names_the_install_step(sample, monkeypatch):
 
 def test_a_solve_in_another_process_gives_the_same_answer(sample, monkeypatch):
     here = [cvxreg.SVR(solver="CLARABEL", form=form).fit(*sample).dual_coef_ for form in ("primal", "dual")]
-    monkeypatch.setattr(through_cvxpy, "_LARGE", 0)
+    monkeypatch.setattr(worker, "_LARGE", 0)
     monkeypatch.setattr(worker, "run", None)  # so that no solve can happen here
     for form, expected in zip(("primal", "dual"), here, strict=True):
         assert cvxreg.SVR(solver="CLARABEL", form=form).fit(*sample).dual_coef_ == pytest.approx(expected)

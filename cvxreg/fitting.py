@@ -33,8 +33,8 @@ _FALLBACK_ENTRIES = 4e6  # the most that are worth the wait
 
 def solver_name(name: str) -> str:
     """A solver's own spelling. An unknown or missing one is refused."""
-    lower = str(name).lower()
-    return lower if lower == "auto" or lower in METHODS else backend(name, ["auto", *METHODS]).name
+    known = {spelt.lower(): spelt for spelt in ("auto", *METHODS)}
+    return known.get(str(name).lower()) or backend(name, list(known.values())).name
 
 
 def prepare(model: Model, data: Dataset, standardize: bool) -> tuple[Problem, Transform]:
@@ -102,7 +102,7 @@ def _posed(judge: Judge) -> Iterator[Problem]:
     yield problem
 
 
-def _require_provable(problem: Problem) -> None:
+def require_provable(problem: Problem) -> None:
     n, p = problem.data.shape
     if problem.penalty.absent and problem.penalty.smooth and n > p and not can_factor(problem.moments):
         raise TooLargeError(
@@ -115,7 +115,7 @@ def solve(problem: Problem, settings: Settings, start: Point | None = None) -> S
     """The first certified answer, or else the best. A named solver is never replaced by another."""
     if settings.solver_options and solver_name(settings.solver) == "auto":
         raise InputError('solver_options belong to one solver: name it in place of solver="auto".')
-    _require_provable(problem)
+    require_provable(problem)
     deadline = math.inf
     solves: list[Solve] = []
     for solver, form, propose in _routes(problem, settings):

@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     import cvxpy as cp
 
 
+class UnsuitedError(InputError):
+    """A solver cannot take this kind of problem."""
+
+
+_QUADRATIC_ONLY = "it takes only linear and quadratic programs"
+
+
 @dataclass(frozen=True)
 class Backend:
     """One solver's words for our settings."""
@@ -30,7 +37,7 @@ class Backend:
     tolerances: tuple[str, ...] = ()
     iterations: str | None = None
     seconds: str | None = None
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    tuning: Mapping[str, Any] = field(default_factory=dict)  # where we depart from its defaults
     # CVXPY reports Ctrl-C as a solver failure; only the raw result tells them apart.
     interrupted: Callable[[Any], bool] = lambda raw: False
     quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
@@ -44,19 +51,33 @@ class Backend:
     deaf_in_setup: bool = False  # it catches a Ctrl-C that comes before its first iteration, and forgets it
     logs_from_c: tuple[str, ...] = ("verbose",)  # the options that make it print past `sys.stdout`
     option_names: tuple[str, ...] = ()  # all of them, if it would ignore any other without a word
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # its own, where CVXPY would put in others
+    imposed: Mapping[str, Any] = field(default_factory=dict)  # by CVXPY, with no way back to its own
+    limitation: str = "it lacks a cone that the problem needs"
 
     def options(
-        self, accuracy: float, max_iter: int | None = None, time_limit: float | None = None
+        self,
+        accuracy: float,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+        solver_defaults: bool = False,
     ) -> dict[str, Any]:
-        options: dict[str, Any] = {
-            name: max(accuracy, self.floors.get(name, 0.0)) for name in self.tolerances
-        }
-        options |= self.defaults
+        """With `solver_defaults`, only the two limits differ from what the solver would choose itself."""
+        if solver_defaults:
+            options = dict(self.defaults)
+        else:
+            options = {name: max(accuracy, self.floors.get(name, 0.0)) for name in self.tolerances}
+            options |= self.tuning
+        options |= self.imposed
         if max_iter is not None and self.iterations:
             options[self.iterations] = int(max_iter)
         if time_limit is not None and self.seconds:
             options[self.seconds] = float(time_limit)
         return options
+
+    def changed(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Without those that only restore the solver's own defaults."""
+        return {name: value for name, value in options.items() if (name, value) not in self.defaults.items()}
 
 
 BACKENDS = {
@@ -73,11 +94,14 @@ BACKENDS = {
                 "adaptive_rho_interval": 1000,
                 "eps_prim_inf": 1e-15,
                 "eps_dual_inf": 1e-15,
+                "polishing": True,
             },
             lambda raw: raw.info.status == "interrupted",
             first_order=True,
             exclusive=True,
             logs_from_c=(),
+            defaults={"eps_abs": 1e-3, "eps_rel": 1e-3, "max_iter": 4000, "polishing": False},
+            limitation=_QUADRATIC_ONLY,
         ),
         Backend(
             "ECOS",
@@ -86,6 +110,7 @@ BACKENDS = {
             interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
             quadratic=False,
             capacity=1.2e6,
+            limitation="it has no semidefinite or power cones",
             exclusive=True,
         ),
         Backend(
@@ -99,6 +124,7 @@ BACKENDS = {
             exclusive=True,
             deaf_in_setup=True,
             logs_from_c=(),
+            defaults={"eps_abs": 1e-4, "eps_rel": 1e-4},
         ),
         Backend(
             "CLARABEL",
@@ -115,8 +141,9 @@ BACKENDS = {
             "time_limit",
             floors={"primal_feasibility_tolerance": 1e-10},
             logs_from_c=("verbose", "log_to_console"),
+            limitation=_QUADRATIC_ONLY,
         ),
-        Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter"),
+        Backend("PIQP", ("eps_abs", "eps_rel"), "max_iter", limitation=_QUADRATIC_ONLY),
         Backend(
             "CVXOPT",
             ("abstol", "reltol", "feastol"),
@@ -129,8 +156,22 @@ BACKENDS = {
                 *("abstol", "reltol", "feastol", "max_iters", "maxiters", "refinement"),
                 *("kktsolver", "kktreg", "debug", "show_progress", "use_quad_obj"),
             ),
+            imposed={"kktsolver": "chol", "refinement": 1},
+            limitation="it has no exponential or power cones",
         ),
     )
+}
+
+# What to install for each solver, and whose version to report.
+PACKAGES = {name: name.lower() for name in (*BACKENDS, "MOSEK", "CPLEX", "XPRESS", "DAQP", "QOCO")} | {
+    "HIGHS": "highspy",
+    "GUROBI": "gurobipy",
+    "COPT": "coptpy",
+    "SCIP": "pyscipopt",
+    "PROXQP": "proxsuite",
+    "SDPA": "sdpa-python",
+    "GLOP": "ortools",
+    "PDLP": "ortools",
 }
 
 
@@ -153,10 +194,9 @@ def backend(name: str, others: Sequence[str] = ()) -> Backend:
     if upper not in SOLVERS and upper not in BACKENDS:
         raise unknown("solver", name, [*others, *filter(installed, sorted(SOLVERS))])
     if not installed(upper):
-        package = {"GUROBI": "gurobipy", "HIGHS": "highspy", "COPT": "coptpy", "SCIP": "pyscipopt"}
         raise InputError(
             f"The solver {upper} is not installed. Install it with: "
-            f"python -m pip install {package.get(upper, upper.lower())}"
+            f"python -m pip install {PACKAGES.get(upper, upper.lower())}"
         )
     return BACKENDS.get(upper, Backend(upper))
 
@@ -188,8 +228,10 @@ def run(problem: cp.Problem, solver: Backend, options: Mapping[str, Any]) -> Run
     with printing_to(sys.stderr if verbose else io.StringIO()), no_warnings(), np.errstate(all="ignore"):
         try:
             data, chain, inverse = problem.get_problem_data(solver.name, solver_opts=dict(passed))
-        except cp.SolverError as error:
-            raise InputError(f"{solver.name} cannot solve this kind of problem: {error}") from None
+        except cp.SolverError:
+            raise UnsuitedError(
+                f"{solver.name} cannot solve this kind of problem: {solver.limitation}."
+            ) from None
         compile_time = time.perf_counter() - started
         status, iterations = "solver_error", None
         with interrupts.turn() if solver.exclusive else nullcontext():

@@ -10,7 +10,6 @@ from sklearn.svm import SVR
 from sklearnex.svm import SVR as IntelSVR
 
 import cvxreg
-from cvxreg.estimators.certifying import certify
 from cvxreg.report import plotting
 
 CASES = [
@@ -44,7 +43,7 @@ def case(name, C):
         # A large cache helps on some problems and costs on others, so the peer gets the better of two.
         runs = [timed(partial(kind(cache_size=size, **parameters).fit, X, y), 3, 1) for size in (200, 2000)]
         seconds, peer = min(runs, key=lambda run: run[0])
-        gap = certify(peer, X, y).gap
+        gap = cvxreg.certify(peer, X, y).gap
         row |= {
             f"{label} gap": f"{gap:.0e}",
             f"× {label}": seconds / certified_time(cvxreg.SVR(tol=gap, **parameters), X, y),

@@ -16,6 +16,7 @@ BENCHMARKS = (
     "verify",
     "reading",
     "doors",
+    "order",
 )
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _MODULES = {
     "studies": "run_study",
     "estimators": (
         "LeastSquares Ridge Lasso ElasticNet QuantileRegressor Huber KernelRidge SVR NuSVR "
-        "ridge_path lasso_path"
+        "ridge_path lasso_path certify"
     ),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
@@ -40,6 +40,7 @@ __all__ = [
     "QuantileRegressor",
     "Ridge",
     "TooLargeError",
+    "certify",
     "check_kkt",
     "compare",
     "derive",
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
         NuSVR,
         QuantileRegressor,
         Ridge,
+        certify,
         lasso_path,
         ridge_path,
     )

@@ -34,7 +34,9 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def allowed() -> int:
     """BLAS's thread limit, which the environment, threadpoolctl and joblib's workers all set."""
-    limits = [library.num_threads for library in _blas().lib_controllers]
+    # SCS and CVXPY's other packages bring a BLAS that is built without threads, which is no user's limit.
+    threaded = [one for one in _blas().lib_controllers if getattr(one, "threading_layer", "") != "disabled"]
+    limits = [library.num_threads for library in threaded]
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         if (value := os.environ.get(variable, "")).isdigit():
             limits.append(int(value))

@@ -1,5 +1,6 @@
 """The thin scikit-learn layer."""
 
+from cvxreg.estimators.certifying import certify
 from cvxreg.estimators.kernel import SVR, KernelRidge, NuSVR
 from cvxreg.estimators.linear import ElasticNet, Huber, Lasso, LeastSquares, QuantileRegressor, Ridge
 from cvxreg.estimators.paths import lasso_path, ridge_path
@@ -14,6 +15,7 @@ __all__ = [
     "NuSVR",
     "QuantileRegressor",
     "Ridge",
+    "certify",
     "lasso_path",
     "ridge_path",
 ]

@@ -122,7 +122,8 @@ def _attempts(checker: Checker, solver: Backend, settings: Settings) -> Iterator
         announce(f"{solver.name}: solving" + (f", attempt {attempt + 1}" if attempt else ""))
         started = time.perf_counter()
         seconds = None if settings.time_limit is None else max(deadline - started, 1e-3)
-        options = solver.options(max(settings.tol * share, 1e-14), settings.max_iter, seconds)
+        accuracy = max(settings.tol * share, 1e-14)
+        options = solver.options(accuracy, settings.max_iter, seconds, settings.solver_defaults)
         options |= settings.solver_options or {}
         if settings.rescale:
             run, found = Scaled(program, view or next(views)).solve(solver, options, seconds)
@@ -154,8 +155,7 @@ def solved(statement: Statement, settings: Settings) -> Solved:
     if settings.solver.lower() == "auto" and settings.solver_options:
         raise InputError('solver_options belong to one solver: name it in place of solver="auto".')
     solver = backend(_AUTO if settings.solver.lower() == "auto" else settings.solver, ["auto"])
-    # The user's own limit or options, or the plain statement, ask for exactly one solve.
-    once = not settings.rescale or settings.max_iter is not None or bool(settings.solver_options)
+    once = settings.one_attempt or not settings.rescale
     tried: list[Solved] = []
     with no_warnings(), np.errstate(all="ignore"):
         started = time.perf_counter()

@@ -1,21 +1,13 @@
 """Running a solve here, or in a process of its own that can be stopped at any moment."""
 
-import atexit
 import math
-import os
-import pickle
-import sys
-import threading
-import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from cvxreg.errors import InputError
+from cvxreg.solvers.apart import StoppedError, call
 from cvxreg.solvers.backends import Run, backend, run
-from cvxreg.solvers.processes import Child, divert_output, reply_pipe
 
 Job = tuple[Any, dict[str, Any], str, Mapping[str, Any]]  # objective, constraints, solver and options
 Outcome = tuple[Run, dict[str, Any] | None, float]
@@ -23,8 +15,6 @@ Outcome = tuple[Run, dict[str, Any] | None, float]
 _LARGE = 3e6  # entries from which one iteration is too long to wait for after Ctrl-C
 _SLOW = 5e3  # entries from which a solver with no clock of its own could overrun a limit noticeably
 _LONG_SETUP = 2e5  # entries from which a solver's setup lasts long enough to swallow a Ctrl-C
-
-_idle: list[Child] = []
 
 
 def solve(job: Job, entries: float, seconds: float | None, apart: bool = False) -> Outcome:
@@ -87,73 +77,15 @@ def _usable(value: Any) -> bool:
 
 def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
     """`solve_here` in another process, which is killed at the time limit or on Ctrl-C."""
-    child = _take()
-    expired, started = threading.Event(), time.perf_counter()
-
-    def expire() -> None:
-        expired.set()
-        child.process.kill()
-
-    timer = threading.Timer(min(seconds or 0, 1e8), expire)
     try:
-        child.send(job)
-        child.receive()  # it has the job: the clock runs from here
-        if seconds is not None:
-            timer.start()
-        reply = child.receive()
-    except BaseException as error:
-        child.stop()
-        if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
-            raise
-        status = "stopped at the time limit" if expired.is_set() else "crashed, perhaps out of memory"
-        return Run(status, solve_time=time.perf_counter() - started, settings=job[-1]), None, math.nan
-    finally:
-        timer.cancel()
-    _idle.append(child)
-    if isinstance(reply, InputError):
-        raise reply
-    return reply
+        return call(_solve_there, (job,), seconds, _logs_from_c(job))
+    except StoppedError as error:
+        return Run(str(error), solve_time=error.seconds, settings=job[-1]), None, math.nan
 
 
-def _take() -> Child:
-    while True:
-        try:
-            child = _idle.pop()  # in one step, since other threads take from it too
-        except IndexError:
-            return Child(__name__)
-        if child.process.poll() is None:
-            return child
-        child.stop()
-
-
-@atexit.register
-def _stop_all() -> None:
-    while _idle:
-        _idle.pop().stop()
-
-
-if os.name == "posix":  # a fork that held the pipes open would keep the workers alive after us
-    os.register_at_fork(after_in_child=_idle.clear)
-
-
-def serve() -> None:
-    """The other process: a job in and a reply out, until the pipe closes."""
-    replies = reply_pipe()
-
-    def send(message: Any) -> None:
-        pickle.dump(message, replies)
-        replies.flush()
-
-    with suppress(EOFError, KeyboardInterrupt, BrokenPipeError, MemoryError):
-        while True:
-            job = pickle.load(sys.stdin.buffer)
-            _renumber(job)
-            divert_output(to_stderr=_logs_from_c(job))
-            send("started")
-            try:
-                send(_solve(*job))
-            except InputError as error:
-                send(error)
+def _solve_there(job: tuple[Any, ...]) -> Outcome:
+    _renumber(job)
+    return _solve(*job)
 
 
 def _renumber(job: tuple[Any, ...]) -> None:

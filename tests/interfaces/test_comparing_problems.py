@@ -115,3 +115,8 @@ def test_refusals():
             cvxreg.compare(bad)
     with pytest.raises(cvxreg.InputError, match="solvers="):
         cvxreg.compare(fine, SOLVERS)
+
+
+def test_solvers_at_their_own_defaults():
+    result = cvxreg.compare(problems()["=quadratic"], solvers="OSQP", solver_defaults=True, tol=1e-14)
+    assert result.table[["attempts", "settings"]].to_numpy().tolist() == [[1, "time_limit=30, rescaled=True"]]

@@ -9,12 +9,14 @@ import cvxpy as cp
 import numpy as np
 
 from cvxreg.errors import InputError
-from cvxreg.general.solving import plain
+from cvxreg.general.solving import plain, solved
 from cvxreg.general.statement import Statement, dense, factored, vetted
+from cvxreg.solvers.attempts import Settings
 from cvxreg.solvers.backends import backend, installed
 
 FIRST = "CLARABEL"
 _ACCURACY = {FIRST: 1e-11, "ECOS": 1e-9, "SCS": 1e-9}
+_TOL = 1e-7  # a tenth of the difference at which two optima still agree
 
 
 def solvers() -> list[str]:
@@ -49,28 +51,40 @@ class Solution:
 
 
 def solve(statement: Statement, solver: str = FIRST) -> Solution:
-    """As it is written, which is enough where two optima agree. A solver that lacks its cones has failed."""
+    """A solver that lacks the problem's cones has simply failed.
+
+    Most instances are small and well scaled, and are solved as they are written. Any other outcome than an
+    optimum could decide a verdict, so it is rescaled, solved again and checked, as `cvxreg.solve` does.
+    """
     chosen = backend(solver)
     options = chosen.options(_ACCURACY[solver], 20_000 if solver == "SCS" else 200)
     try:
         answer = plain(statement.rewritten(vetted).rewritten(factored), chosen, options)
+        if answer.values is None or not answer.run.status.startswith("optimal"):
+            return _checked(statement, solver)
     except InputError:
         return Solution(statement, math.nan)
-    status = answer.run.status
-    accurate = "inaccurate" not in status
-    if status.startswith(("infeasible", "unbounded")) and "_or_" not in status:
-        return Solution(
-            statement, statement.sense * (math.inf if "infeasible" in status else -math.inf), accurate
-        )
-    if answer.values is None or not status.startswith("optimal"):
-        return Solution(statement, math.nan)
-    with np.errstate(all="ignore"):
-        terms = [statement.at(term, answer.values) for term in statement.terms() if not term.is_constant()]
-        sizes = [abs(dense(term.value).item()) for term in terms]
     # Clarabel's "almost solved" still meets its reduced tolerances, and it was asked for very much.
-    accurate = accurate or solver == FIRST
-    size = sum(filter(math.isfinite, sizes))
+    accurate = "inaccurate" not in answer.run.status or solver == FIRST
+    size = _size(statement, answer.values)
     return Solution(statement, answer.objective, accurate, size, answer.values, answer.multipliers)
+
+
+def _checked(statement: Statement, solver: str) -> Solution:
+    result = solved(statement, Settings(solver, tol=_TOL, max_iter=20_000 if solver == "SCS" else None))
+    proof = result.certificate
+    if proof is None or not proof.confirmed:
+        return Solution(statement, math.nan)
+    if result.values is None:
+        return Solution(statement, statement.sense * (math.inf if proof.conflict else -math.inf), True)
+    parts = {name: proof.parts(name) for name in statement.constraints}
+    return Solution(statement, proof.objective, True, _size(statement, result.values), result.values, parts)
+
+
+def _size(statement: Statement, values: dict[str, np.ndarray]) -> float:
+    with np.errstate(all="ignore"):
+        terms = [statement.at(term, values) for term in statement.terms() if not term.is_constant()]
+        return sum(filter(math.isfinite, (abs(dense(term.value).item()) for term in terms)))
 
 
 def distance_from_optimal(solution: Solution, claimed: dict[str, np.ndarray], solver: str) -> float:

@@ -72,7 +72,7 @@ class Checker:
             return Checked(tol, checks=(outside,), finding="the problem has no value at this point")
         if not (self.witness and self.witness.is_sharp(tol)):
             for found in completed(program, z, carried, tol):
-                witness = Witness.of(program, found)
+                witness = Witness.of(program, found, z)
                 if witness.doubt <= tol and (verdict := self._judged(z, carried, witness)).ok:
                     return verdict
             self.witness = by_solving(program, z, tol, self.witness)

@@ -21,6 +21,7 @@ from cvxreg.general.units import median, units
 _STEPS = 3
 _UNSTEPPED = 100.0  # a small gradient can hide a long, flat descent, which only a step would show
 _SLACK = 1e-2  # of tol: the complementarity that all the rows together are allowed
+_KINK = 10.0  # times tol and a typical term: a norm that costs less is taken to be zero
 _DAMPING, _REFINEMENTS = 1e-9, 3  # it lets the equations be factored with no pivoting, and is refined away
 
 
@@ -31,21 +32,22 @@ def completed(program: Program, z: np.ndarray, carried: np.ndarray, tol: float) 
     needed = [one.rows for one in program.constraints if not one.declared]
     if not all(map(slopes.is_smooth, atoms)) or any(unknown[rows].any() for rows in needed):
         return
-    multipliers = _filled(program, z, carried, 0.0)
+    multipliers = _filled(program, z, carried, 0.0, 0.0)
     if not np.isfinite(multipliers).all():
         return
     yield _charged(program, z, multipliers, _UNSTEPPED)
     own = units(program, z, multipliers, 0.0)
     mu = _SLACK * tol * own.scale / max(len(carried), 1)
-    multipliers, released = _filled(program, z, carried, mu), np.zeros(len(carried), bool)
+    small = _KINK * tol * own.share
+    multipliers, released = _filled(program, z, carried, mu, small), np.zeros(len(carried), bool)
     for _ in range(_STEPS):
-        if (step := _newton(program, z, multipliers, unknown, released, mu, own.share)) is None:
+        if (step := _newton(program, z, multipliers, unknown, released, mu, small, own.share)) is None:
             return
         moved, stepped = step
         for part in atoms:
             part.lift(moved)
         wrong = ~program.equal & (stepped < 0)
-        stepped = _filled(program, moved, np.where(wrong, 0.0, stepped), mu)
+        stepped = _filled(program, moved, np.where(wrong, 0.0, stepped), mu, small)
         if not (np.isfinite(moved).all() and np.isfinite(stepped).all()):
             return
         yield _charged(program, moved, stepped, 1.0)
@@ -54,7 +56,7 @@ def completed(program: Program, z: np.ndarray, carried: np.ndarray, tol: float) 
         z = moved if atoms else z
 
 
-def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float) -> np.ndarray:
+def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float, small: float) -> np.ndarray:
     """Each row that defines a column takes up the pull on it, from the outermost atoms inwards."""
     unknown, A = np.isnan(carried), program.A
     multipliers = np.where(unknown, 0.0, np.where(program.equal, carried, np.maximum(carried, 0)))
@@ -71,7 +73,10 @@ def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float) -> 
             continue
         if (part := first.get(columns[0])) and part.result:
             weights = part.sign * np.maximum(part.sign * pull[part.result], 0)
-            pull[columns] += weights[slopes.owners(part)] * slopes.slopes(part, z[columns])
+            slope = weights[slopes.owners(part)] * slopes.slopes(part, z[columns])
+            if (kink := slopes.at_kink(part, z[columns], weights, small)).any():
+                slope[kink] = slopes.within_ball(part, -multipliers[rows], weights)[kink]
+            pull[columns] += slope
         if not program.equal[rows.start]:
             if unknown[rows.start]:  # the pieces that are within about μ of the largest share it
                 force = np.maximum(pull[columns], 0)
@@ -97,6 +102,10 @@ def _charged(program: Program, z: np.ndarray, multipliers: np.ndarray, reach: fl
         if part.result:
             size = np.abs(z[part.result]).max() + np.abs(t * slopes.slopes(part, t)).max()
             error += reach * np.maximum(-part.sign * pull[part.result], 0).sum() * size
+            if (
+                part.degree == 1
+            ):  # Fenchel–Young's bracket, which only a slope that was chosen at a kink leaves
+                error += abs(pull[part.columns] @ t + pull[part.result] @ z[part.result])
         else:
             beyond = np.maximum(part.outside(pull, dual=True), 0)
             error += abs(pull[part.columns] @ t) + reach * beyond.mean() * np.abs(t).sum()
@@ -114,6 +123,7 @@ def _newton(
     unknown: np.ndarray,
     released: np.ndarray,
     mu: float,
+    small: float,
     share: float,
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The least change that makes the Lagrangian stationary, in an interior-point method's own measure."""
@@ -128,7 +138,7 @@ def _newton(
     for part in program.curved:
         if part.result:
             t, e = z[part.columns], np.arange(part.result.start, part.result.stop)
-            H, wide = slopes.curvature(part, t, pull[e]), P.shape[0]
+            H, wide = slopes.curvature(part, t, pull[e], small), P.shape[0]
             extra = H.shape[0] - len(t)
             place = selection(np.append(part.columns, wide + np.arange(extra)), wide + extra)
             P = sp.block_diag([P, sp.csr_array((extra, extra))], format="csr") + place.T @ H @ place

@@ -18,6 +18,7 @@ import scipy.sparse as sp
 from cvxreg.general.affine import flat
 from cvxreg.general.curved import Argument, Curved
 from cvxreg.general.definite import EPS
+from cvxreg.general.verdict import label
 
 _BALANCING_ROUNDS = 20
 
@@ -57,7 +58,7 @@ class Constraint:
 
     @property
     def label(self) -> str:
-        return self.name.replace("#", "constraint ")
+        return label(self.name)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,8 @@ from cvxreg.general.affine import flat, reduced_to, selection
 from cvxreg.general.curved import Argument, Curved, kind_of
 
 _ENTRYWISE = {"exp", "log", "log1p", "entr", "logistic", "xexp", "Power", "power", "huber", "HuberAtom"}
-_ALONG_AN_AXIS = {"Pnorm", "quad_over_lin", "log_sum_exp", "QuadForm"}
+_ALONG_AN_AXIS = {"Pnorm", "quad_over_lin", "log_sum_exp"}
+_WHOLE = {"QuadForm", "log_det"}
 _STEP = 1e-6  # relative, for a difference of slopes
 
 
@@ -19,7 +20,7 @@ def is_smooth(part: Curved) -> bool:
     plain = isinstance(first, Argument) and not (
         first.is_complex or any(isinstance(x, Argument) for x in others)
     )
-    return plain and kind_of(part.node) in _ENTRYWISE | _ALONG_AN_AXIS
+    return plain and kind_of(part.node) in _ENTRYWISE | _ALONG_AN_AXIS | _WHOLE
 
 
 def owners(part: Curved) -> np.ndarray:
@@ -27,14 +28,30 @@ def owners(part: Curved) -> np.ndarray:
     kind, count = kind_of(part.node), len(part.columns)
     if kind in _ENTRYWISE:
         return np.arange(count)
-    return np.zeros(count, int) if kind == "QuadForm" else reduced_to(part.node)
+    return np.zeros(count, int) if kind in _WHOLE else reduced_to(part.node)
+
+
+def _lengths(part: Curved, t: np.ndarray) -> np.ndarray:
+    """For each entry, that of its group."""
+    return np.sqrt(np.bincount(into := owners(part), t * t))[into]
+
+
+def at_kink(part: Curved, t: np.ndarray, weights: np.ndarray, small: float) -> np.ndarray:
+    """The entries of t in a 2-norm so near zero that any slope within the unit ball will do."""
+    if kind_of(part.node) != "Pnorm" or part.node.p != 2:
+        return np.zeros(len(t), bool)
+    return _lengths(part, t) * weights[owners(part)] < small
+
+
+def within_ball(part: Curved, v: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    return v * np.fmin(radii[owners(part)] / _lengths(part, v), 1.0)
 
 
 def slopes(part: Curved, t: np.ndarray) -> np.ndarray:
     """For each entry of t, that of its own entry of e. NaN outside the domain."""
     kind, node = kind_of(part.node), part.node
     if kind == "Pnorm" and node.p == 2:  # CVXPY's own is slow along an axis
-        lengths = np.sqrt(np.bincount(into := owners(part), t * t))[into]
+        lengths = _lengths(part, t)
         return np.divide(t, lengths, out=np.zeros(len(t)), where=lengths > 0)
     if kind == "quad_over_lin":
         return 2 * t / flat(part.arguments[1].value)
@@ -46,7 +63,7 @@ def slopes(part: Curved, t: np.ndarray) -> np.ndarray:
     return flat(gradient.sum(axis=1) if np.ndim(gradient) == 2 else gradient)
 
 
-def curvature(part: Curved, t: np.ndarray, weights: np.ndarray) -> sp.csr_array:
+def curvature(part: Curved, t: np.ndarray, weights: np.ndarray, small: float) -> sp.csr_array:
     """The Hessian of Σ weights·e in t, followed by any further columns that it takes to keep it sparse.
 
     A norm does not bend along t, nor log-sum-exp along 1. Such a direction gets a free column of its own.
@@ -54,11 +71,17 @@ def curvature(part: Curved, t: np.ndarray, weights: np.ndarray) -> sp.csr_array:
     kind, into, g = kind_of(part.node), owners(part), slopes(part, t)
     if kind == "QuadForm":
         return 2 * weights[0] * sp.csr_array(part.arguments[1].value)
+    if kind == "log_det":
+        inverse = g.reshape(part.arguments[0].shape)
+        return sp.csr_array(abs(weights[0]) * np.kron(inverse, inverse))
     if kind in _ENTRYWISE or kind == "quad_over_lin":
         step = _STEP * np.maximum(np.abs(t), _STEP * np.abs(t).max() or 1.0)
         return sp.diags_array(np.abs((slopes(part, t + step) - g) / step * weights[into]), format="csr")
     if kind == "Pnorm":
         bend, free = (float(part.node.p) - 1) * np.divide(g, t, out=np.zeros(len(t)), where=t != 0), t
+        # At a kink it is held by a parabola that is as stiff in every direction.
+        kink = at_kink(part, t, weights, small)
+        bend[kink], free = (weights[into] / small / _STEP)[kink], free * ~kink
     else:
         bend, free = g, np.ones(len(t))
     free = free / np.sqrt(np.bincount(into, free * free)).clip(min=1e-300)[into]

@@ -25,10 +25,11 @@ from cvxreg.general.witness import first_views
 from cvxreg.progress import announce
 from cvxreg.solvers import worker
 from cvxreg.solvers.attempts import Settings
-from cvxreg.solvers.backends import Backend, Run, backend
+from cvxreg.solvers.backends import Backend, Run, backend, installed
 from cvxreg.solvers.silence import no_warnings
 
 _AUTO = "CLARABEL"  # it takes every cone
+_SIMPLEX = "HIGHS"  # where "auto" turns for a linear program that is too degenerate for an interior point
 # What is asked of the solver at each attempt, as a share of `tol`: a gap of g leaves errors of √g.
 _ACCURACY = (1e-3, 1e-4, 1e-5, 1e-3)
 
@@ -47,6 +48,11 @@ class Solved:
     @property
     def ok(self) -> bool:
         return self.certificate is not None and self.certificate.ok
+
+    @property
+    def confirmed(self) -> bool:
+        """Its answer is accepted, or its claim that there is none."""
+        return self.certificate is not None and self.certificate.confirmed
 
     @property
     def shortfall(self) -> float:
@@ -113,10 +119,9 @@ def plain(
     return Plain(run, statement.sense * value, values, multipliers)
 
 
-def _attempts(checker: Checker, solver: Backend, settings: Settings) -> Iterator[Solved]:
+def _attempts(checker: Checker, solver: Backend, settings: Settings, deadline: float) -> Iterator[Solved]:
     """Each is centred on the solver's own last point, if it had one."""
     statement, program = checker.statement, checker.program
-    deadline = time.perf_counter() + (settings.time_limit or math.inf)
     views, view = first_views(program, np.zeros(len(program.q))), None
     for attempt, share in enumerate(_ACCURACY):
         announce(f"{solver.name}: solving" + (f", attempt {attempt + 1}" if attempt else ""))
@@ -140,38 +145,47 @@ def _attempts(checker: Checker, solver: Backend, settings: Settings) -> Iterator
             values = {name: dense(x.project(values[name])) for name, x in statement.variables.items()}
             certificate = checker.check(values, carried)
             if checker.witness and np.isfinite(z := program.point(values)).all():
-                view = View(z, checker.witness.units.length, checker.witness.units.share)
+                view = replace(checker.witness.view(closer=attempt > 0), centre=z)
         elif run.status in cp.settings.INF_OR_UNB:
             certificate = checker.claim(run.status)
         if certificate and certificate.status != "optimal":
             values = None
         yield Solved(solver.name, run, certificate, values, 1, time.perf_counter() - arrived)
-        if time.perf_counter() >= deadline:
-            return
+
+
+def _tried(checker: Checker, solver: Backend, settings: Settings, deadline: float) -> list[Solved]:
+    tried: list[Solved] = []
+    for attempt in _attempts(checker, solver, settings, deadline):
+        stalled = tried and attempt.values and not attempt.shortfall < tried[-1].shortfall / 2
+        tried.append(attempt)
+        if (
+            attempt.confirmed
+            or settings.one_attempt
+            or not settings.rescale
+            or time.perf_counter() >= deadline
+        ):
+            break
+        if stalled and solver.first_order:  # each of its attempts may take many seconds
+            break
+    return tried
 
 
 def solved(statement: Statement, settings: Settings) -> Solved:
     """The first answer that is accepted, or else the best. Nothing of the user's is changed."""
     if settings.solver.lower() == "auto" and settings.solver_options:
         raise InputError('solver_options belong to one solver: name it in place of solver="auto".')
-    solver = backend(_AUTO if settings.solver.lower() == "auto" else settings.solver, ["auto"])
-    once = settings.one_attempt or not settings.rescale
-    tried: list[Solved] = []
+    auto = settings.solver.lower() == "auto"
+    solver = backend(_AUTO if auto else settings.solver, ["auto"])
     with no_warnings(), np.errstate(all="ignore"):
         started = time.perf_counter()
         checker = Checker.of(statement, settings.tol)
-        lowering = time.perf_counter() - started
-        for attempt in _attempts(checker, solver, settings):
-            tried.append(attempt)
-            if once or (attempt.certificate and attempt.certificate.confirmed):
-                break
-            stalled = len(tried) > 1 and not attempt.shortfall < tried[-2].shortfall / 2
-            if stalled and attempt.values and solver.first_order:
-                break
-    last = tried[-1]
-    best = (
-        last if last.certificate and last.certificate.confirmed else min(tried, key=lambda one: one.shortfall)
-    )
+        lowering, deadline = time.perf_counter() - started, started + (settings.time_limit or math.inf)
+        tried = _tried(checker, solver, settings, deadline)
+        linear = not (checker.program.curved or checker.program.P.nnz)
+        unsettled = not (tried[-1].confirmed or settings.one_attempt) and time.perf_counter() < deadline
+        if auto and linear and unsettled and installed(_SIMPLEX):
+            tried += _tried(checker, backend(_SIMPLEX), settings, deadline)
+    best = tried[-1] if tried[-1].confirmed else min(tried, key=lambda one: one.shortfall)
     run = replace(
         best.run,
         iterations=sum(one.run.iterations or 0 for one in tried),
@@ -217,7 +231,7 @@ def solve(
     statement = admitted(problem)
     result = solved(statement, settings)
     certificate = result.certificate
-    if certificate is None or (result.values is None and not certificate.confirmed):
+    if certificate is None or not (certificate.confirmed or math.isfinite(certificate.objective)):
         raise NotCertifiedError(result.verdict)
     attributes = {cp.settings.SOLVE_TIME: result.run.solve_time, cp.settings.NUM_ITERS: result.run.iterations}
     problem._solver_stats = SolverStats.from_dict(attributes, result.solver)
@@ -230,9 +244,8 @@ def solve(
     with no_warnings():
         problem.unpack(Solution(status, certificate.objective, values, {}, attributes))
     for name, constraint in statement.constraints.items():
-        found = certificate.multipliers.get(name.replace("#", "constraint "))
-        for k, part in enumerate(constraint.dual_variables):
-            part.save_value(found[k] if isinstance(found, list) else found)
+        for part, found in zip(constraint.dual_variables, certificate.parts(name), strict=True):
+            part.save_value(found)
     if not certificate.ok:
         from sklearn.exceptions import ConvergenceWarning
 

@@ -17,6 +17,11 @@ SIGNS = (
 )
 
 
+def label(constraint: str) -> str:
+    """What to call a `Statement`'s constraint, which may have only a number."""
+    return f"constraint {constraint[1:]}" if constraint.startswith("#") else constraint
+
+
 class Proof(NamedTuple):
     """Bounds on the optimum of the minimisation, in exact arithmetic. NaN where there is none."""
 
@@ -89,6 +94,11 @@ class Checked(Certificate):
         return bool(
             self.proof.upper - self.proof.lower <= self.tol * self.scale + 16 * math.ulp(self.objective)
         )
+
+    def parts(self, constraint: str) -> list[np.ndarray]:
+        """Of the multiplier of a `Statement`'s constraint; only a cone's has several."""
+        found = self.multipliers[label(constraint)]
+        return found if isinstance(found, list) else [found]
 
     @property
     def confirmed(self) -> bool:

@@ -15,7 +15,8 @@ from cvxreg.general.units import Units, units
 from cvxreg.solvers.backends import backend
 
 _SHARP = 0.1  # of tol: the most of it that a witness's own error may take up
-_SOLVES = 5
+_SOLVES = 6
+_CLOSER = 1e-2
 # Clarabel is asked for the first of these, and says "inaccurate" if it stalls within the second.
 _ASKED, _SETTLED_FOR = 1e-11, 1e-8
 _OPTIONS = {
@@ -32,7 +33,8 @@ class Witness:
     error: float  # about how far its objective may be from the optimum
 
     @classmethod
-    def of(cls, program: Program, found: Found) -> Witness:
+    def of(cls, program: Program, found: Found, judged: np.ndarray | None = None) -> Witness:
+        """`judged` is the one point that it will be used for, if there is only one."""
         z, multipliers = found.z, found.multipliers
         pulls, own = np.abs(multipliers), units(program, z, multipliers, found.error)
         # What is left of the Lagrangian's gradient could go on lowering it, for about a column's length.
@@ -40,10 +42,15 @@ class Witness:
         left -= 2 * EPS * (abs(program.P) @ np.abs(z) + np.abs(program.q) + pulls @ program.sizes)
         unbalanced = (np.maximum(left, 0) * own.columns)[~program.in_curved].sum()
         slack = pulls @ np.maximum(np.abs(program.rows(z)) - program.row_noise(z), 0)
-        # A row that it breaks may have no multiplier here and a large one at the optimum, so it costs the most.
-        broken = [(program.violations(z) / own.rows).max(initial=0)]
-        broken += [own.outside(part, z).max() for part in program.curved if not part.result]
-        error = slack + found.reach * unbalanced + own.scale * np.max(broken) + found.error
+
+        def broken(point: np.ndarray) -> float:
+            cones = (own.outside(part, point).max() for part in program.curved if not part.result)
+            return np.max([(program.violations(point) / own.rows).max(initial=0), *cones])
+
+        # Multipliers bound the optimum from below, and only a feasible point bounds it from above. A row that
+        # is broken may have no multiplier here and a large one at the optimum, so it is charged the most.
+        least = broken(z) if judged is None else min(broken(z), broken(judged))
+        error = slack + found.reach * unbalanced + own.scale * least + found.error
         return cls(z, multipliers, own, float(error))
 
     @property
@@ -54,9 +61,10 @@ class Witness:
     def is_sharp(self, tol: float) -> bool:
         return self.doubt <= _SHARP * tol
 
-    def view(self) -> View:
-        """For a closer look."""
-        return View(self.z, self.units.length, self.units.share)
+    def view(self, closer: bool = False) -> View:
+        """In its own units; or in smaller ones, for a solver that has stalled in those."""
+        share = _CLOSER if closer else 1.0
+        return View(self.z, share * self.units.length, share * self.units.share)
 
 
 def solved_closely(program: Program, view: View, ray: bool = False) -> tuple[str, Found | None]:
@@ -77,19 +85,21 @@ def by_solving(
     program: Program, start: np.ndarray, tol: float, known: Witness | None = None
 ) -> Witness | None:
     """The sharpest of a few solves, each centred on the last and in its units. None if none gives a point."""
-    best, last = known, known
+    best, last, stalls = known, known, 0
     fresh = first_views(program, start)
     for _ in range(_SOLVES):
         if best and best.is_sharp(tol):
             break
-        if (view := last.view() if last else next(fresh, None)) is None:
+        if (view := last.view(closer=stalls > 0) if last else next(fresh, None)) is None:
             break
         before, (_, found) = last, solved_closely(program, view)
         last = Witness.of(program, found) if found else None
         if last and (best is None or last.doubt <= best.doubt):
             best = last
         if last and before and not last.error < before.error / 2:
-            last = None  # looking closer has stopped helping
+            stalls += 1
+        if stalls > 2:
+            break
     return best
 
 

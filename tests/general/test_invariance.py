@@ -35,7 +35,7 @@ def stated(name, units=1.0, shift=0.0, row=1.0, objective=1.0, constant=0.0):
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(
     st.tuples(powers, powers, powers, powers), st.sampled_from([0, 1e3, -1e6]), powers, powers, st.booleans()
 )

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +31,20 @@ _FAR = 1e3  # robust spreads of y
 _NEAR = 1e-3  # a proven gap under this is worth returning, with a warning
 _FALLBACK = "CLARABEL"  # where "auto" turns when a native solver falls short
 _FALLBACK_ENTRIES = 4e6  # the most that are worth the wait
+
+
+@dataclass(frozen=True, eq=False)
+class StatedProblem(Problem, ABC):
+    """One whose loss only the user's statement knows. No native method takes it, and it solves itself."""
+
+    loss: Any = None
+
+    def entries(self, form: str) -> float:
+        return self.space.entries
+
+    @abstractmethod
+    def solve(self, settings: Settings, value_suffices: bool = False) -> Solve:
+        """With `value_suffices`, a dual that gives no predictor is judged by its optimum alone."""
 
 
 def solver_name(name: str) -> str:
@@ -113,6 +129,8 @@ def require_provable(problem: Problem) -> None:
 
 def solve(problem: Problem, settings: Settings, start: Point | None = None) -> Solve:
     """The first certified answer, or else the best. A named solver is never replaced by another."""
+    if isinstance(problem, StatedProblem):
+        return problem.solve(settings)
     if settings.solver_options and solver_name(settings.solver) == "auto":
         raise InputError('solver_options belong to one solver: name it in place of solver="auto".')
     require_provable(problem)

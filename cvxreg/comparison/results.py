@@ -62,6 +62,9 @@ class Entry:
         Only what is unique is compared: b comes from one rule, and w stands for the multipliers.
         """
         if one is None or other is None or one.answer is None or other.answer is None:
+            if stated and one and other and one.certificate and other.certificate:
+                scale = (one.certificate if one.answer else other.certificate).scale
+                return abs(one.objective - other.objective) / scale, math.nan, math.nan
             return math.nan, math.nan, math.nan
         first, second, data = one.answer, other.answer, self.data
         apart = (
@@ -126,7 +129,13 @@ class Comparison(Compared):
         return next(entry for entry in self.entries if entry.label == trial.label).measures(trial)
 
     def _standing(self, passed: pd.DataFrame) -> str:
-        return "proven optimal"
+        return "proven optimal" if self.proven else "checked and accepted"
+
+    @property
+    def proven(self) -> bool:
+        """Whether all that was accepted is proven too. A model of the user's own may be only checked."""
+        certificates = filter(None, (trial.outcome.certificate for trial in self.trials))
+        return all(certificate.proven for certificate in certificates if certificate.ok)
 
     def _findings(self, passed: pd.DataFrame, failed: pd.DataFrame) -> list[str]:
         return [f"The largest relative gap is {passed.gap.max():.1e}."] if failed.empty else []

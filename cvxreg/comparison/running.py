@@ -32,6 +32,8 @@ def _solve(problem: Problem, chosen: bool, settings: Settings) -> Solve:
         raise TooLargeError(
             f"With {size:,.0f} entries it would take minutes. Name the solver to run it anyway."
         )
+    if isinstance(problem, fitting.StatedProblem):
+        return problem.solve(settings, value_suffices=True)
     # On a copy, so that no solver inherits a factorisation from the one before.
     return fitting.solve(replace(problem, space=problem.space.copy()), settings)
 

@@ -4,6 +4,7 @@ from cvxreg.estimators.certifying import certify
 from cvxreg.estimators.kernel import SVR, KernelRidge, NuSVR
 from cvxreg.estimators.linear import ElasticNet, Huber, Lasso, LeastSquares, QuantileRegressor, Ridge
 from cvxreg.estimators.paths import lasso_path, ridge_path
+from cvxreg.estimators.regressor import Regressor
 
 __all__ = [
     "SVR",
@@ -14,6 +15,7 @@ __all__ = [
     "LeastSquares",
     "NuSVR",
     "QuantileRegressor",
+    "Regressor",
     "Ridge",
     "certify",
     "lasso_path",

@@ -90,8 +90,11 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
             if getattr(getattr(self, form), "__func__", None) is not getattr(CertifiedRegressor, form):
                 raise InputError(
                     f"{type(self).__name__} has its own {form}(), but fit proves only the built-in "
-                    f"problem. Solve {form}(X, y) with CVXPY, and check the answer with check_kkt."
+                    "problem. State yours for cvxreg.Regressor, or pass it to cvxreg.solve."
                 )
+        return self._solver_settings()
+
+    def _solver_settings(self) -> Settings:
         values = {item.name: vars(self)[item.name] for item in fields(Settings) if item.name in vars(self)}
         if isinstance(values["solver"], str) and values["solver"] in keywords.SCIKIT_LEARNS_SOLVERS:
             values["solver"] = "auto"

@@ -70,15 +70,24 @@ class Checker:
         if not np.isfinite(z).all():
             outside = Condition("primal feasibility: domains", "every function is defined", math.inf)
             return Checked(tol, checks=(outside,), finding="the problem has no value at this point")
-        if not (self.witness and self.witness.is_sharp(tol)):
+        if not (self.witness and self.witness.doubt <= tol / 10):
             for found in completed(program, z, carried, tol):
                 witness = Witness.of(program, found, z)
-                if witness.doubt <= tol and (verdict := self._judged(z, carried, witness)).ok:
+                usable = witness.doubt <= tol and not witness.units.lopsided
+                if usable and (verdict := self._judged(z, carried, witness)).ok:
                     return verdict
             self.witness = by_solving(program, z, tol, self.witness)
         if self.witness is None:
             return self._unwitnessed(z)
         return self._judged(z, carried, self.witness)
+
+    def optimum(self) -> tuple[float, float, float]:
+        """Its value, the error in that, and its scale. NaN if it cannot be found."""
+        program = self.program
+        self.witness = by_solving(program, np.zeros(len(program.q)), self.tol, self.witness)
+        if self.witness is None or not self.witness.units.settled:
+            return math.nan, math.nan, math.nan
+        return program.sense * program.objective(self.witness.z), self.witness.error, self.witness.units.scale
 
     def claim(self, status: str = "") -> Checked:
         """Of a solver that says "infeasible" or "unbounded"."""

@@ -21,6 +21,7 @@ from cvxreg.general.units import median, units
 _STEPS = 3
 _UNSTEPPED = 100.0  # a small gradient can hide a long, flat descent, which only a step would show
 _SLACK = 1e-2  # of tol: the complementarity that all the rows together are allowed
+_KNOWN = 1e-8  # of that, for a row whose multiplier was given
 _KINK = 10.0  # times tol and a typical term: a norm that costs less is taken to be zero
 _DAMPING, _REFINEMENTS = 1e-9, 3  # it lets the equations be factored with no pivoting, and is refined away
 
@@ -108,7 +109,7 @@ def _charged(program: Program, z: np.ndarray, multipliers: np.ndarray, reach: fl
                 error += abs(pull[part.columns] @ t + pull[part.result] @ z[part.result])
         else:
             beyond = np.maximum(part.outside(pull, dual=True), 0)
-            error += abs(pull[part.columns] @ t) + reach * beyond.mean() * np.abs(t).sum()
+            error += abs(pull[part.columns] @ t) + beyond.mean() * np.abs(t).sum()
             if (
                 beyond.max() > 1e-6 * np.abs(pull[part.columns]).max()
             ):  # t may be at the apex, where it shows nothing
@@ -129,7 +130,11 @@ def _newton(
     """The least change that makes the Lagrangian stationary, in an interior-point method's own measure."""
     n, slack = len(z), np.maximum(-program.rows(z), 0)
     pull = program.gradient(z) + multipliers @ program.A
-    stiffness = np.where(program.equal, 0.0, slack**2 / (multipliers * slack + mu))
+    # Of each row's slack and multiplier, the smaller is sent to zero. A guessed multiplier decides nothing.
+    guessed = unknown & (program.defines >= 0)
+    product = np.abs(multipliers) * slack
+    weight = np.where(program.equal, 0.0, slack / (product + np.where(guessed, mu, _KNOWN * mu)))
+    stiffness, closing = weight * slack, np.where(guessed, 0.0, weight * product)
     rows, columns = (program.counts > 0) & ~released, np.ones(n, bool)
     for one in program.constraints:
         if one.cone:  # a cone's multiplier is kept if it was given, and else its point is
@@ -170,7 +175,7 @@ def _newton(
     damping = _DAMPING * np.append(np.ones(n + extra), -np.ones(len(down)))
     if (solver := factorised(K + sp.diags_array(damping))) is None:
         return None
-    broken = (np.sign(program.rows(z)) * program.violations(z))[rows]
+    broken = (np.sign(program.rows(z)) * program.violations(z) - closing)[rows]
     right = np.append(-pull * across / share, -np.append(broken, np.zeros(len(down) - len(broken))) * down)
     step = solver.solve(right)
     for _ in range(_REFINEMENTS):

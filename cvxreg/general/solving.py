@@ -18,7 +18,7 @@ from cvxpy.reductions.solution import Solution
 from cvxreg.errors import InputError, NotCertifiedError
 from cvxreg.general.admission import admitted
 from cvxreg.general.checking import Checker
-from cvxreg.general.scaling import Scaled, View
+from cvxreg.general.scaling import Scaled
 from cvxreg.general.statement import Statement, dense, vetted
 from cvxreg.general.verdict import Checked
 from cvxreg.general.witness import first_views

@@ -21,6 +21,7 @@ _CAP, _BULK = (
     1e2,
     0.9,
 )  # times this quantile of the terms: a far outlier must not excuse errors in all the rest
+_FAR = 1e-12  # of an outlier: the least size at which the other terms are still looked for
 _NARROWEST = 1e-3  # of the usual length
 _ROUNDINGS = 2.0**12  # a distance of fewer than this is no distance
 _NO_DISTANCE = 1e-11  # of the variables' sizes: a problem whose own distances are less has no scale
@@ -39,6 +40,8 @@ class Units:
     length: float  # the usual multiple of `Program.proportions`
     settled: bool = True  # False while the noise hides whether the problem has a scale of its own
     premise: str = ""
+    # A few terms make the scale. They may be outliers, beside which the noise still hides all the others.
+    lopsided: bool = False
 
     def outside(self, cone: Curved, z: np.ndarray) -> np.ndarray:
         """How far each member of a cone is outside it, relative to its size."""
@@ -107,6 +110,19 @@ class _Surroundings:
         reach = np.minimum(self.room, _ratio(self.slope, self.bend))
         return np.concatenate([*found, self.slope[free] * reach[free]])
 
+    def held(self, noise: float) -> tuple[np.ndarray, np.ndarray]:
+        """The same for each column that has no room, over a length that others lend; and which of them bend."""
+        program, known = self.program, np.isfinite(lengths := self.lengths(np.inf))
+        known &= ~program.in_curved | (self.slope.max(initial=0) * lengths > noise)
+        lenders = known & ~self.pinned if (known & ~self.pinned).any() else known
+        lent = (
+            median((lengths / program.proportions)[lenders]) * program.proportions if known.any() else np.inf
+        )
+        reach = np.minimum(np.minimum(lent, self.room), _ratio(self.slope, self.bend))
+        real = np.isfinite(reach) & (reach > _ROUNDINGS * EPS * np.abs(self.z))
+        real &= self.pinned | np.isinf(self.room)
+        return self.slope[real] * reach[real], self.bend[real] > 0
+
     def _square(self, columns: np.ndarray, Q: np.ndarray, rows: slice | None) -> np.ndarray:
         t = self.z[columns]
         if rows:
@@ -135,22 +151,18 @@ def units(program: Program, z: np.ndarray, multipliers: np.ndarray, error: float
     """At a point and multipliers whose objective is within about `error` of the optimum."""
     here, proportions = _Surroundings(program, z, multipliers), program.proportions
     noise, all_terms = here.noise + error, here.terms()
-    terms = all_terms[all_terms > _CLEAR * noise / len(z)]
-    terms = np.minimum(terms, _CAP * np.quantile(terms, _BULK, method="lower")) if len(terms) else terms
+    least = _CLEAR * noise / len(z)
+    own = all_terms[all_terms > least]
+    if len(own):
+        own = np.minimum(own, _CAP * np.quantile(own, _BULK, method="lower"))
+    held, bent = here.held(_CLEAR * noise)
+    curved, straight = held[bent & (held > least)], held[~bent & (held > _CLEAR * noise)]
+    terms = np.append(own, np.minimum(curved, median(curved)) if len(curved) else [])
     if not terms.sum() > _CLEAR * noise:
-        # The objective lies all in columns that are held at their limits, so others must lend their room.
-        known = np.isfinite(lengths := here.lengths(np.inf))
-        known &= ~program.in_curved | (here.slope.max(initial=0) * lengths > _CLEAR * noise)
-        lent = median((lengths / proportions)[known]) * proportions if known.any() else np.inf
-        reach = np.minimum(lent, _ratio(here.slope, here.bend))
-        real = np.isfinite(reach) & (reach > _ROUNDINGS * EPS * np.abs(z))
-        real[real] = here.slope[real] * reach[real] > _CLEAR * noise
-        terms, borrowed = here.slope[real] * reach[real], (reach == lent)[real]
-        if len(terms):  # a room that is only lent is a guess, so it counts once at most
-            middle = median(terms)
-            terms = np.minimum(terms[~borrowed], middle) if (~borrowed).any() else np.array([middle])
-    if not len(terms):
-        return _by_size(here, noise + all_terms.sum())
+        if not len(straight):
+            return _by_size(here, noise + all_terms.sum())
+        # Such a slope may be a mere penalty, as a hard margin's C is, so it is the last resort and counts once.
+        own, terms = own[:0], np.array([median(straight)])
     share = float(terms.mean())
     known = np.isfinite(lengths := here.lengths(share))
     priced = here.slope > 0
@@ -159,7 +171,10 @@ def units(program: Program, z: np.ndarray, multipliers: np.ndarray, error: float
     )
     # Rows that are tight only by implication leave a solver's noise as room, so there is a floor.
     columns = np.where(known, np.maximum(lengths, _NARROWEST * length * proportions), length * proportions)
-    return Units(float(terms.sum()), columns, _rows(program, columns), share, length)
+    scale, costed = float(terms.sum()), np.count_nonzero((program.q != 0) | (here.curvature > 0))
+    few = len(terms) <= min(costed - 1, max(1, (1 - _BULK) * costed))
+    lopsided = few and own.sum() > scale / 2 and noise > _FAR * scale
+    return Units(scale, columns, _rows(program, columns), share, length, lopsided=lopsided)
 
 
 def _by_size(here: _Surroundings, noise: float) -> Units:

@@ -65,8 +65,15 @@ class Checked(Certificate):
         empty = {"multipliers": {}, "entries": {}, "conflict": {}, "direction": {}, "finding": ""}
         vars(self).update(unknown | empty | {"tol": tol, "sense": 1, "status": "optimal"} | known)
 
+    def changed(self, **known: Any) -> Checked:
+        return Checked(**{name: value for name, value in vars(self).items() if name != "proof"} | known)
+
+    def settled(self) -> Checked:
+        """With its bounds worked out, so that it no longer holds the problem's data."""
+        return self.changed(proof=self.proof, prove=Proof)
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"proof": self.proof, "prove": Proof}
+        return vars(self.settled())
 
     @cached_property
     def proof(self) -> Proof:

@@ -59,11 +59,11 @@ class Witness:
         return self.error / self.units.scale if self.units.settled and self.error >= 0 else math.inf
 
     def is_sharp(self, tol: float) -> bool:
-        return self.doubt <= _SHARP * tol
+        return self.doubt <= _SHARP * tol and not self.units.lopsided
 
     def view(self, closer: bool = False) -> View:
         """In its own units; or in smaller ones, for a solver that has stalled in those."""
-        share = _CLOSER if closer else 1.0
+        share = _CLOSER**2 if self.units.lopsided else _CLOSER if closer else 1.0
         return View(self.z, share * self.units.length, share * self.units.share)
 
 
@@ -94,7 +94,7 @@ def by_solving(
             break
         before, (_, found) = last, solved_closely(program, view)
         last = Witness.of(program, found) if found else None
-        if last and (best is None or last.doubt <= best.doubt):
+        if last and (best is None or last.error <= best.error):
             best = last
         if last and before and not last.error < before.error / 2:
             stalls += 1

@@ -24,7 +24,17 @@ from cvxreg.report.figures import fits
 from cvxreg.report.formulas import typeset
 
 _SMALL = ".1e"
-_WORDS = {"certified": "proven", "primal": "upper bound", "dual": "lower bound"}
+_PROVEN = (
+    "A solver's own status is not evidence. An answer is proven when its objective is within tol of a lower "
+    "bound from the dual, and every KKT condition holds."
+)
+
+
+def _words(result: Comparison) -> dict[str, str]:
+    """The headings of the verdict and of the bounds."""
+    if result.proven:
+        return {"certified": "proven", "primal": "upper bound", "dual": "lower bound"}
+    return {"certified": "accepted", "primal": "objective", "dual": "bound"}
 
 
 def _overview(result: Comparison) -> Table:
@@ -32,7 +42,9 @@ def _overview(result: Comparison) -> Table:
     rows = [
         {
             "model": entry.label,
-            "proven": f"{(own := table[table.model == entry.label]).certified.sum()} of {len(own)}",
+            _words(result)[
+                "certified"
+            ]: f"{(own := table[table.model == entry.label]).certified.sum()} of {len(own)}",
             "optimum": entry.best.answer.certificate.primal
             if entry.best and entry.best.answer and entry.best.ok
             else np.nan,
@@ -106,9 +118,11 @@ def _model(result: Comparison, entry: Entry, suffix: str) -> Iterator[Block]:
         yield Maths(typeset(statement))
     if remark := entry.model.remark():
         yield Paragraph(remark)
-    caption = f"What each solver claimed, and what is proven. KKT is the worst residual. {solving.TIMES}"
+    caption = (
+        f"What each solver claimed, and what the check found. KKT is the worst residual. {solving.TIMES}"
+    )
     if len(ran := result.ran[result.ran.model == entry.label]):
-        yield solving.solver_table(result, ran, f"solvers{suffix}", _WORDS, caption)
+        yield solving.solver_table(result, ran, f"solvers{suffix}", _words(result), caption)
     notes = result.notes(rows)
     if entry.best and entry.best.answer:
         notes += entry.best.answer.certificate.notes
@@ -150,19 +164,13 @@ def _for_a_paper(result: Comparison) -> Table:
     short = names if len(set(names)) == len(names) else [f"({k + 1})" for k in range(len(names))]
     listed = labels if short is names else map(" ".join, zip(short, labels, strict=True))
     caption = f"{result.title}: {'; '.join(listed)}."
-    return solving.for_a_paper(result, dict(zip(labels, short, strict=True)), _WORDS, caption)
+    return solving.for_a_paper(result, dict(zip(labels, short, strict=True)), _words(result), caption)
 
 
 def document(result: Comparison) -> Document:
     several, table = len(result.entries) > 1, result.table
     blocks: list[Block] = [
-        Verdict(
-            result.verdict,
-            result.ok,
-            "A solver's own status is not evidence. An answer is proven when its objective is "
-            "within tol of a "
-            "lower bound from the dual, and every KKT condition holds.",
-        ),
+        Verdict(result.verdict, result.ok, _PROVEN if result.proven else solving.CHECKED),
         _overview(result),
         *sections.describe(result.data),
     ]
@@ -170,7 +178,7 @@ def document(result: Comparison) -> Document:
         blocks += _model(result, entry, f"-{k + 1}-{entry.model.name}" * several)
     if any(entry.best for entry in result.entries):
         blocks += _fits(result)
-        blocks += solving.side_by_side(result, "proven gap")
+        blocks += solving.side_by_side(result, "proven gap" if result.proven else "gap, as checked")
     asked = {entry.label: solving.asked(entry.trials) for entry in result.entries}
     record = sections.provenance(result.data, asked)
     blocks += solving.reproduce(result, record)

@@ -11,10 +11,6 @@ from cvxreg.report.document import Block, Bullets, Data, Document, Figure, Headi
 from cvxreg.report.figures import solvers
 
 _WORDS = {**ProblemComparison.verdicts, "primal": "objective", "dual": "bound"}
-_MEANING = (
-    "A solver's own status is not evidence. An answer is accepted when its gap and every KKT condition pass "
-    "a numerical check. It is proven only if bounds on both sides of the optimum hold in exact arithmetic."
-)
 
 
 def _overview(result: ProblemComparison) -> Table:
@@ -65,7 +61,7 @@ def _problem(result: ProblemComparison, name: str, suffix: str) -> Iterator[Bloc
 
 def document(result: ProblemComparison) -> Document:
     names, table = list(result.sizes.problem), result.table
-    blocks: list[Block] = [Verdict(result.verdict, result.ok, _MEANING), _overview(result)]
+    blocks: list[Block] = [Verdict(result.verdict, result.ok, solving.CHECKED), _overview(result)]
     if len(names) > 1 and result.best:
         blocks += _profile(result)
     for k, name in enumerate(names):

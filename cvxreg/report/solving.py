@@ -18,6 +18,10 @@ TIMES = (
     "Times are to compile and solve: the median of the runs after a warm-up, and their spread from least to "
     "greatest. One with no spread was timed once."
 )
+CHECKED = (
+    "A solver's own status is not evidence. An answer is accepted when its gap and every KKT condition pass "
+    "a numerical check. It is proven only if bounds on both sides of the optimum hold in exact arithmetic."
+)
 _KINDS = {
     "primal feasibility": "primal",
     "dual feasibility": "dual",

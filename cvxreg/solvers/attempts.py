@@ -70,14 +70,15 @@ class Solve:
     attempts: int = 1
     certify_time: float = 0.0
     problem: str = ""  # why there is no answer
+    without_predictor: Certificate | None = None  # of a dual that gives only its optimum
 
     @property
     def certificate(self) -> Certificate | None:
-        return self.answer.certificate if self.answer else None
+        return self.answer.certificate if self.answer else self.without_predictor
 
     @property
     def ok(self) -> bool:
-        return self.answer is not None and self.answer.certificate.ok
+        return self.certificate is not None and self.certificate.ok
 
     @property
     def shortfall(self) -> float:
@@ -102,9 +103,9 @@ class Solve:
 
     @property
     def verdict(self) -> str:
-        if self.answer is None:
+        if self.certificate is None:
             return self.problem or f"No answer: {self.solver} ended as {self.run.status!r}."
-        return self.answer.certificate.verdict
+        return self.certificate.verdict
 
 
 @dataclass

@@ -92,13 +92,13 @@ PROBLEMS = {
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_solve_reaches_the_optimum_and_check_kkt_agrees(name):
     (theirs, _), (ours, x) = PROBLEMS[name](), PROBLEMS[name]()
-    theirs.solve("CLARABEL", tol_gap_abs=1e-9)
+    theirs.solve("CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9)
     assert (certificate := cvxreg.solve(ours)).ok, certificate
     assert (ours.status, ours.value) == ("optimal", pytest.approx(theirs.value, rel=1e-5, abs=1e-6))
     assert (certificate := cvxreg.check_kkt(ours)).ok, certificate
     assert (certificate := cvxreg.check_kkt(theirs)).ok, certificate
     for mine, other in zip(ours.constraints, theirs.constraints, strict=True):
         if not isinstance(mine, cp.constraints.cones.Cone):
-            assert mine.dual_value == pytest.approx(other.dual_value, rel=1e-2, abs=1e-3)
+            assert np.ravel(mine.dual_value) == pytest.approx(np.ravel(other.dual_value), rel=1e-2, abs=1e-3)
     x.save_value(0.9 * x.value)
     assert not cvxreg.check_kkt(ours).ok

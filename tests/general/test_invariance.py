@@ -1,5 +1,8 @@
 """No shift, change of units or constant may change a verdict, for right points or for wrong ones."""
 
+import warnings
+from contextlib import suppress
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -68,13 +71,32 @@ def test_an_offset_that_is_multiplied_out_excuses_nothing(offset):
     assert not cvxreg.check_kkt(problem).ok
 
 
-def test_a_far_outlier_excuses_nothing():
-    X, w = rng.normal(size=(60, 2)), cp.Variable(2)
-    target = np.append(1e9, (X @ [2, -3] + rng.normal(size=60))[1:])
-    problem = cp.Problem(cp.Minimize(cp.norm1(X @ w - target)))
-    assert cvxreg.solve(problem).ok and w.value == pytest.approx([2, -3], abs=0.6)
-    w.value = w.value + 0.05
-    assert not cvxreg.check_kkt(problem).ok
+def with_slacks(r):
+    xi = cp.Variable(r.shape, nonneg=True)
+    return cp.sum(xi), [r <= 0.1 + xi, -r <= 0.1 + xi]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "loss", [lambda r: (cp.norm1(r), []), lambda r: (cp.sum(cp.huber(r, 5)), []), with_slacks]
+)
+def test_a_far_outlier_excuses_nothing(loss, seed):
+    draw, w = np.random.default_rng(seed), cp.Variable(2)
+    X, noise = draw.normal(size=(60, 2)), draw.normal(size=60)
+
+    def problem(outlier):
+        cost, constraints = loss(X @ w - np.append(outlier, (X @ [2, -3] + noise)[1:]))
+        return cp.Problem(cp.Minimize(cost + cp.sum_squares(w) / 9), constraints)
+
+    problem(100).solve("CLARABEL")
+    best, far = w.value, problem(1e9)
+    assert cvxreg.solve(far).ok and w.value == pytest.approx(best, abs=3e-3)
+    for solver in ("CLARABEL", "SCS", "OSQP"):
+        with suppress(cp.SolverError), warnings.catch_warnings(action="ignore"):
+            far.solve(solver)
+        assert w.value == pytest.approx(best, abs=3e-3) or not cvxreg.check_kkt(far).ok
+    cvxreg.solve(cp.Problem(far.objective, [*far.constraints, w == best + 0.05]))
+    assert not cvxreg.check_kkt(far).ok
 
 
 @pytest.mark.parametrize("loss", [cp.sum_squares, cp.norm1, cp.norm2])

@@ -1,0 +1,1 @@
+"""A model that the user states in CVXPY, made to work wherever a built-in one does."""

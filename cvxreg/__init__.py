@@ -19,6 +19,7 @@ _MODULES = {
     "descent": "gradient_descent",
     "comparison": "compare",
     "studies": "run_study",
+    "trained": "load",
     "estimators": (
         "LeastSquares Ridge Lasso ElasticNet QuantileRegressor Huber KernelRidge SVR NuSVR "
         "ridge_path lasso_path"
@@ -45,6 +46,7 @@ __all__ = [
     "derive",
     "gradient_descent",
     "lasso_path",
+    "load",
     "read_table",
     "ridge_path",
     "run_study",
@@ -88,6 +90,7 @@ if TYPE_CHECKING:
         ridge_path,
     )
     from cvxreg.studies import run_study
+    from cvxreg.trained import load
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from cvxreg import __version__
-from cvxreg.cli import algebra, compare, demo, fit, run
+from cvxreg.cli import algebra, compare, demo, fit, predict, run
 from cvxreg.cli.flags import with_flags
 from cvxreg.cli.terminal import guarded
 
@@ -43,6 +43,7 @@ def application(command: str = "") -> typer.Typer:
     for function in (
         demo.demo,
         fit.fit,
+        predict.predict,
         compare.compare,
         algebra.derive,
         algebra.verify,

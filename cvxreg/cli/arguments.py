@@ -1,6 +1,7 @@
 """The arguments that commands share. A command imports the rest as it runs, which keeps `--help` instant."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,8 +22,14 @@ Features = Annotated[
 ]
 Weights = Annotated[str | None, Option(help="A column of sample weights.")]
 Standardize = Annotated[
-    bool, Option("--standardize", help="Give each feature mean 0 and standard deviation 1 first.")
+    bool | None,
+    Option(
+        "--standardize/--no-standardize",
+        help="Give each feature mean 0 and standard deviation 1 first. Defaults from the data do so unasked.",
+        show_default=False,
+    ),
 ]
+Test = Annotated[str | None, Option(help="A table of held-out rows, with the target, to score on.")]
 Tol = Annotated[float, Option(help="The relative duality gap to prove.")]
 MaxIter = Annotated[int | None, Option(help="A limit on the solver's iterations.")]
 Reports = Annotated[
@@ -32,17 +39,45 @@ Json = Annotated[bool, Option("--json", help="Print one JSON document and nothin
 MODEL_NAMES = "least-squares, ridge, lasso, elastic-net, quantile, huber, kernel-ridge, svr or nu-svr."
 
 
-def chosen_models(names: list[str], parameters: dict[str, Any]) -> list[Any]:
+def named_models(names: list[str], parameters: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
+    """Each model's class, with those of the parameters that are its own. Bad ones are refused here."""
     from cvxreg.models import model_class, parameters_of
 
     with suppress(KeyError, ValueError):  # gamma may also be a word
         parameters["gamma"] = float(parameters["gamma"])
-    kinds = [model_class(name) for name in dict.fromkeys(names)]
-    for name in parameters.keys() - {name for kind in kinds for name in parameters_of(kind, parameters)}:
+    named = [(kind, parameters_of(kind, parameters)) for kind in map(model_class, dict.fromkeys(names))]
+    for name in parameters.keys() - {name for _, given in named for name in given}:
         raise InputError(
             f"--{name.replace('_', '-')} is not a parameter of {' or '.join(names)}. Check --model."
         )
-    return [kind(**parameters_of(kind, parameters)) for kind in kinds]
+    for kind, given in named:
+        kind(**given)
+    return named
+
+
+def chosen_models(names: list[str], parameters: dict[str, Any]) -> list[Any]:
+    return [kind(**given) for kind, given in named_models(names, parameters)]
+
+
+def suited_models(
+    named: list[tuple[Any, dict[str, Any]]], data: Any, standardize: bool | None
+) -> tuple[list[Any], Any, bool]:
+    """The models with defaults from the data; the data with a note of those; and whether to standardise.
+
+    Models that are compared share their features, so where they differ on that, the user must say.
+    """
+    from cvxreg.models.defaults import suited
+
+    choices = [suited(kind, given, data, standardize) for kind, given in named]
+    scaled = [choice.model.name for choice in choices if choice.standardize]
+    raw = [choice.model.name for choice in choices if not choice.standardize]
+    if scaled and raw:
+        raise InputError(
+            f"The defaults of {scaled[0]} standardise the features, which would change {raw[0]} too. "
+            "Pass --standardize or --no-standardize."
+        )
+    notes = [note for choice in choices for note in choice.notes]
+    return [choice.model for choice in choices], replace(data, notes=(*data.notes, *notes)), bool(scaled)
 
 
 def load_design(
@@ -52,11 +87,12 @@ def load_design(
     features: list[str] | None,
     target_file: str | None,
     weights: str | None,
+    group: str | None = None,
 ) -> Any:
     from cvxreg.data.design import load
     from cvxreg.data.options import ReadOptions
 
-    return load(file, target, features or (), target_file, weights, ReadOptions(**reading))
+    return load(file, target, features or (), target_file, weights, ReadOptions(**reading), group)
 
 
 def check_reports(paths: list[Path] | None, *inputs: Any) -> None:

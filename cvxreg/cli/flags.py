@@ -31,7 +31,12 @@ def _parameters() -> Iterator[Flag]:
             if name in model.__dataclass_fields__:
                 owners.setdefault(model.__dataclass_fields__[name].default, []).append(label)
         defaults = "; ".join(f"{default} for {', '.join(labels)}" for default, labels in owners.items())
-        yield name, item.metadata["type"], f"{item.metadata['help']} Unless given: {defaults}."
+        text = f"{item.metadata['help']} Unless given: {defaults}."
+        if scaled := [label for label, model in MODELS.items() if name in model.with_units]:
+            text += (
+                f" For {', '.join(scaled)} it comes from the data, unless a parameter with units is given."
+            )
+        yield name, item.metadata["type"], text
 
 
 _GROUPS = {"parameters": _parameters, "reading": _reading}

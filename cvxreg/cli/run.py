@@ -10,6 +10,7 @@ from cvxreg.cli.arguments import (
     Json,
     Target,
     TargetFile,
+    Test,
 )
 from cvxreg.cli.terminal import progress, say, show
 from cvxreg.errors import InputError
@@ -24,6 +25,7 @@ def run(
     target: Target = None,
     target_file: TargetFile = None,
     features: Features = None,
+    test: Test = None,
     jobs: Annotated[
         int | None, Option(help="Runs at a time. By default one to a core, where that pays.")
     ] = None,
@@ -37,7 +39,13 @@ def run(
     """Run a study: grids of models and solvers, scored on held-out rows."""
     from cvxreg.studies import run_study
 
-    source = {"target": target, "target_file": target_file, "features": features or None, **reading}
+    source = {
+        "target": target,
+        "target_file": target_file,
+        "features": features or None,
+        "test": test,
+        **reading,
+    }
     source = {name: value for name, value in source.items() if value is not None}
     if source and data is None:
         raise InputError(
@@ -49,7 +57,8 @@ def run(
             study, out, data={"file": data, **source} if data else None, jobs=jobs, scheduler=scheduler
         )
     if not as_json:
-        print("".join(f"Note: {note}\n" for note in result.data.notes), end="")
+        print("".join(f"Note: {note}\n" for note in result.notes), end="")
     show(result, as_json)
-    say(f"Wrote {result.folder}" + f", with {result.reused:,} runs kept from before" * bool(result.reused))
+    kept = f", with {result.reused:,} runs kept from before" if result.reused else ""
+    say(f"Wrote {result.folder}{kept}")
     return int(not result.ok)

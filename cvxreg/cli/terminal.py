@@ -51,11 +51,15 @@ def progress() -> Iterator[None]:
         yield
 
 
+def show_json(content: dict[str, Any]) -> None:
+    from cvxreg.report.exports import to_json
+
+    print(to_json(content), end="")
+
+
 def show(result: Any, as_json: bool) -> None:
     if as_json:
-        from cvxreg.report.exports import to_json
-
-        print(to_json(result.to_dict()).rstrip())
+        show_json(result.to_dict())
     else:
         print(result)
 

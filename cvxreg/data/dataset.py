@@ -50,6 +50,13 @@ def robust_spread(
     ]
 
 
+def typical_spread(values: np.ndarray) -> float:
+    """1.4826 × the median absolute deviation; where most values are tied, the standard deviation."""
+    middle = np.median(values)
+    deviation = np.median(np.abs(values - middle))
+    return float(_MAD_TO_SD * deviation if deviation > FLAT * abs(middle) else np.std(values - middle))
+
+
 @compiled
 def _dense_deviations(X: Any, s: Any, centre: Any, sums: Any) -> None:
     first, second = sums[0], sums[1]
@@ -160,6 +167,24 @@ class Dataset:
     def y_tied(self) -> bool:
         """Whether most rows have one value of y."""
         return self._y_spread[1]
+
+    @cached_property
+    def y_scale(self) -> float:
+        """The robust spread s of every y, from which defaults are taken. It is 1 for a constant."""
+        return typical_spread(self.y) or 1.0
+
+    @cached_property
+    def x_variance(self) -> float:
+        """The sum of the columns' variances: their number, once they are standardised."""
+        return float(self.spread @ self.spread) or 1.0
+
+    @property
+    def x_scale(self) -> float:
+        """A typical column's standard deviation."""
+        return (self.x_variance / self.shape[1]) ** 0.5
+
+    def take(self, rows: np.ndarray) -> Dataset:
+        return dataset(self.X[rows], self.y[rows], self.weights[rows], names=self.names, target=self.target)
 
     @cached_property
     def deviations(self) -> np.ndarray:

@@ -1,13 +1,14 @@
-"""From a table to X and y: which columns are used, which rows, and the same again for new rows."""
+"""From a table to X and y: which columns are used, and which rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cvxreg.data.features import Features, find_levels, gaps, numbers
+from cvxreg.data.encoding import Encoding, Heading, cell_options
+from cvxreg.data.features import Coded, Features, find_levels, gaps, groups, kind_of, numbers, sample_weights
 from cvxreg.data.frames import from_frame
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read
@@ -18,6 +19,7 @@ from cvxreg.files import StrPath
 Name = str | int  # a column's name, or its position from 1
 
 _DEFAULTS = ReadOptions()
+_NAMING = ("row names", "free text", "dates")  # the columns that tell a reader which row a prediction is for
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +33,8 @@ class Design:
     target_name: str
     lines: np.ndarray  # each row's line in the file, or its row from 1 in a sheet or a frame
     notes: list[str]
-    _features: Features = field(repr=False)
-    _table: Table = field(repr=False)  # without its data
-    _answers: tuple[str, ...] = field(repr=False)  # the target and weights, which new rows need not have
-    _options: ReadOptions = field(repr=False)
+    encoding: Encoding = field(repr=False)
+    groups: np.ndarray | None = None  # each row's group, as a number
 
     def encode(
         self, new: StrPath | pd.DataFrame, options: ReadOptions | None = None
@@ -43,50 +43,14 @@ class Design:
 
         Without `options`, cells are read as the fitted file's were, and the layout is worked out afresh.
         """
-        options = options or _cell_options(self._options)
-        table = from_frame(new, options) if isinstance(new, pd.DataFrame) else read(new, options, self._table)
-        positions, features = self._match(table), self._features
-        categorical = {
-            at for at, name in zip(positions, features.columns, strict=True) if name in features.levels
-        }
-        complete = _complete(len(table.lines), list(gaps(table, positions, categorical).values()))
-        return features.matrix(table, positions, complete), complete
-
-    def _match(self, table: Table) -> list[int]:
-        """Where a new table has each feature."""
-        wanted, fitted = self._features.columns, self._table
-        if table.headed:
-            found = [table.named(name) for name in wanted]
-            absent = [name for name, position in zip(wanted, found, strict=True) if position is None]
-            if not absent:
-                return [position for position in found if position is not None]
-            if fitted.headed or table.libsvm:
-                raise InputError(
-                    f"{table.source} lacks {listing(absent)}. Its columns are {listing(table.names)}."
-                )
-        used = set(wanted)
-        layouts = [
-            fitted.names,
-            [name for name in fitted.names if name not in self._answers[:1]],
-            [name for name in fitted.names if name not in self._answers],
-            [name for name in fitted.names if name in used],
-        ]
-        for names in layouts:
-            # An empty column was dropped, so those after it may have moved.
-            steady = table.blank_columns in ((), fitted.blank_columns) or names is fitted.names
-            if len(names) == len(table.names) and used <= set(names) and steady:
-                places = {name: position for position, name in enumerate(names)}
-                return [places[name] for name in wanted]
-        raise InputError(
-            f"{table.source} has {counted(len(table.names), 'filled column')} and no names to match them by. "
-            f"Give it a header, or these columns in this order: {listing(layouts[-1])}."
-        )
-
-
-def _cell_options(options: ReadOptions) -> ReadOptions:
-    """The options that say how values are spelled, which a second file shares, unlike its layout."""
-    shared = ("decimal", "thousands", "encoding", "missing", "not_missing")
-    return ReadOptions(**{name: getattr(options, name) for name in shared})
+        rows = self.encoding.read(new, options)
+        for name, unseen in rows.unseen.items():
+            row = int(unseen.argmax())
+            raise InputError(
+                f"{rows.table.where(row)}: {quoted(rows.labels(name)[row])} in column {quoted(name)} is a "
+                f"category that the fit never saw. It knows {listing(self.encoding.features.levels[name])}."
+            )
+        return rows.coded.X(np.flatnonzero(rows.usable)), rows.usable
 
 
 def _complete(count: int, missing: list[np.ndarray]) -> np.ndarray:
@@ -99,9 +63,12 @@ def _complete(count: int, missing: list[np.ndarray]) -> np.ndarray:
 def _default_features(table: Table, taken: set[int], forced: set[int], notes: list[str]) -> list[int]:
     unfit: dict[str, list[str]] = {}
     for position, column in enumerate(table.columns):
-        usable = column.kind in ("numbers", "categories") or column.problem or position in forced
+        kind = kind_of(table.names[position], column)
+        usable = kind in ("numbers", "categories") or position in forced
+        if column.problem and kind != "row names":  # it may be a feature, so its problem must be raised
+            usable = True
         if position not in taken and not usable:
-            unfit.setdefault(column.kind, []).append(table.names[position])
+            unfit.setdefault(kind, []).append(table.names[position])
             taken.add(position)
     for kind, names in unfit.items():
         verb = "holds" if len(names) == 1 else "hold"
@@ -155,6 +122,7 @@ def _build(
     features: Sequence[Name],
     weights: Name | None,
     options: ReadOptions,
+    group: Name | None,
 ) -> Design:
     notes, apart = list(table.notes), targets is not table
     if apart:
@@ -176,11 +144,13 @@ def _build(
     positions = _named_features(table, features, answers, forced)
     if weights is not None:
         answers.append(table.find(weights))
-        w = given[table.names[answers[-1]]] = numbers(table, answers[-1], "the weights")
-        if (w < 0).any():
-            raise InputError(f"{table.where(int((w < 0).argmax()))}: the weight is negative.")
+        w = given[table.names[answers[-1]]] = sample_weights(table, answers[-1])
+    grouped = None if group is None else table.find(group)
     if not features:
         excluded = {table.find(name) for name in options.exclude}
+        if grouped is not None:
+            excluded.add(grouped)
+            notes.append(f"Left out {quoted(table.names[grouped])}, which holds the groups (--features).")
         positions = _default_features(table, {*answers, *excluded}, forced, notes)
     wordy = {
         position
@@ -198,6 +168,8 @@ def _build(
         for position, rows in gaps(table, positions, categorical).items()
         if position not in constant
     }
+    if grouped is not None:
+        missing[table.names[grouped]] = table.column(grouped).missing
     rows = _complete(len(y), list(missing.values()))
     causes = listing(
         (f"{quoted(name)} in {m.sum():,}" for name, m in missing.items() if m.any()), quote=False
@@ -224,18 +196,27 @@ def _build(
     if not positions:
         raise InputError(" ".join([f"{table.source} has no column to use as a feature.", *notes]))
     coding = Features.of(table, positions, levels)
+    naming = {at for at, column in enumerate(table.columns) if kind_of(table.names[at], column) in _NAMING}
+    if grouped is not None:
+        naming.add(grouped)
+    encoding = Encoding(
+        coding,
+        Heading.of(table),
+        target_name,
+        None if weights is None else table.names[answers[-1]],
+        [table.names[at] for at in sorted(naming - {*positions, *answers})],
+        cell_options(options),
+    )
     return Design(
-        coding.matrix(table, positions, rows),
+        Coded(coding, table, positions).X(np.flatnonzero(rows)),
         y[rows],
         None if w is None else w[rows],
         coding.names,
         target_name,
         table.lines[rows],
         notes,
-        coding,
-        replace(table, columns=[], matrix=None, lines=table.lines[:0]),
-        tuple(table.names[position] for position in answers),
-        options,
+        encoding,
+        None if grouped is None else groups(table.column(grouped), rows),
     )
 
 
@@ -246,13 +227,14 @@ def load(
     target_file: StrPath | None = None,
     weights: Name | None = None,
     options: ReadOptions = _DEFAULTS,
+    group: Name | None = None,
 ) -> Design:
     """X and y from a file. With `target_file`, `target` names a column of that file if it has several."""
     if str(path) == str(target_file) == "-":
         raise InputError("Standard input can hold the features or the target, but not both.")
     table = read(path, options)
-    targets = table if target_file is None else read(target_file, _cell_options(options), table)
-    return _build(table, targets, target, features, weights, options)
+    targets = table if target_file is None else read(target_file, cell_options(options), table)
+    return _build(table, targets, target, features, weights, options, group)
 
 
 def design(
@@ -261,14 +243,8 @@ def design(
     features: Sequence[Name] = (),
     weights: Name | None = None,
     options: ReadOptions = _DEFAULTS,
+    group: Name | None = None,
 ) -> Design:
     """X and y from a DataFrame, by the same rules as from a file."""
     table = from_frame(frame, options)
-    return _build(table, table, target, features, weights, options)
-
-
-def lined_up(values: np.ndarray, complete: np.ndarray) -> np.ndarray:
-    """Values for the complete rows of `Design.encode`, with NaN for the others."""
-    every = np.full(len(complete), np.nan)
-    every[complete] = values
-    return every
+    return _build(table, table, target, features, weights, options, group)

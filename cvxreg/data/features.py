@@ -15,6 +15,11 @@ from cvxreg.limits import require_memory
 _ROWS_AT_ONCE = 2**13  # so that columns are transposed inside the cache
 
 
+def kind_of(name: str, column: Column) -> str:
+    """A column called id is an identifier, even where some of its values repeat."""
+    return "row names" if name.casefold() == "id" else column.kind
+
+
 def numbers(table: Table, position: int, role: str) -> np.ndarray:
     """A column that has to be numeric, with NaN for its gaps."""
     column, name = table.column(position), quoted(table.names[position])
@@ -34,7 +39,14 @@ def numbers(table: Table, position: int, role: str) -> np.ndarray:
     return column.numbers
 
 
-def _labels(column: Column, rows: np.ndarray) -> pd.Categorical:
+def sample_weights(table: Table, position: int) -> np.ndarray:
+    weights = numbers(table, position, "the weights")
+    if (weights < 0).any():
+        raise InputError(f"{table.where(int((weights < 0).argmax()))}: the weight is negative.")
+    return weights
+
+
+def labels(column: Column, rows: np.ndarray | slice = slice(None)) -> pd.Categorical:
     """The column's categories in sorted order, numbers by value."""
     if column.text is not None:
         text = column.text[rows].remove_unused_categories()
@@ -55,7 +67,7 @@ def _key(label: str) -> str | float:
 
 def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, notes: list[str]) -> list[str]:
     """The sorted levels in these rows. Unless `literal`, Male and male are one, spelled as most are."""
-    counts = _labels(table.column(position), rows).value_counts()
+    counts = labels(table.column(position), rows).value_counts()
     if literal:
         return list(counts.index)
     name, spellings = quoted(table.names[position]), dict[str | float, list[str]]()
@@ -73,21 +85,23 @@ def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, no
     return [label for label in counts.index if label in chosen]
 
 
-def _codes(table: Table, position: int, rows: np.ndarray, levels: list[str]) -> np.ndarray:
-    labels = _labels(table.column(position), rows)
+def _codes(column: Column, levels: list[str]) -> np.ndarray:
+    """Each row's place among the levels; −1 for a gap, and for a level that is not among them."""
+    found = labels(column)
     exact, loose = {level: code for code, level in enumerate(levels)}, dict[str | float, int]()
     for level, code in exact.items():
         loose[_key(level)] = -1 if _key(level) in loose else code
-    known = [exact.get(label, loose.get(_key(label), -1)) for label in labels.categories]
-    codes = np.array(known, dtype=int)[labels.codes]
-    if (codes < 0).any():
-        at = int(codes.argmin())
-        raise InputError(
-            f"{table.where(np.flatnonzero(rows)[at])}: {quoted(labels[at])} in column "
-            f"{quoted(table.names[position])} is a category that the fit never saw. "
-            f"It knows {listing(levels)}."
-        )
-    return codes
+    known = [exact.get(label, loose.get(_key(label), -1)) for label in found.categories]
+    return np.array([*known, -1], dtype=np.int32)[found.codes]
+
+
+def groups(column: Column, rows: np.ndarray) -> np.ndarray:
+    """A number for each of these rows' group. Two spellings of a name must not land in two folds."""
+    if column.text is None:
+        assert column.numbers is not None
+        return pd.factorize(column.numbers[rows])[0]
+    found = labels(column, rows)
+    return pd.factorize(np.array([str(_key(label)) for label in found.categories]))[0][found.codes]
 
 
 def gaps(table: Table, positions: list[int], categorical: set[int]) -> dict[int, np.ndarray]:
@@ -129,31 +143,50 @@ class Features:
             names += [f"{name}={level}" for level in self.levels[name][1:]] if name in self.levels else [name]
         return names
 
-    def matrix(self, table: Table, positions: list[int], rows: np.ndarray) -> Any:
-        """X for the rows in the mask; `positions` says where `table` has each of our columns."""
-        dense, count = len(table.columns), int(rows.sum())
-        if table.matrix is not None and not self.levels and min(positions) >= dense:
-            X = table.matrix[rows][:, np.array(positions) - dense].sorted_indices()
-            return X if self.sparse else X.toarray()
-        width = len(self.columns) + sum(len(levels) - 2 for levels in self.levels.values())
+    @property
+    def width(self) -> int:
+        return len(self.columns) + sum(len(levels) - 2 for levels in self.levels.values())
+
+
+class Coded:
+    """A table's features as numbers and codes, from which X can be made for any of its rows."""
+
+    def __init__(self, features: Features, table: Table, positions: list[int]) -> None:
+        """`positions` says where `table` has each of the features' columns."""
+        self.features, self.columns, self.matrix = features, dict[str, np.ndarray](), None
+        dense = len(table.columns)
+        if table.matrix is not None and not features.levels and min(positions) >= dense:
+            self.matrix = table.matrix[:, np.array(positions) - dense]
+            return
+        for name, position in zip(features.columns, positions, strict=True):
+            if name in features.levels:
+                self.columns[name] = _codes(table.column(position), features.levels[name])
+            else:
+                self.columns[name] = numbers(table, position, "the feature")
+
+    def X(self, rows: np.ndarray) -> Any:
+        """For the rows at these positions, which have no gap and no unseen level."""
+        features = self.features
+        if self.matrix is not None:
+            X = self.matrix[rows].sorted_indices()
+            return X if features.sparse else X.toarray()
         require_memory(
-            8 * count * width,
-            f"X, with {count:,} rows and {width:,} columns,",
+            8 * len(rows) * features.width,
+            f"X, with {len(rows):,} rows and {features.width:,} columns,",
             "Name fewer columns with --features, above all those with many categories.",
         )
-        X, at, plain = np.zeros((count, width)), 0, {}
-        for name, position in zip(self.columns, positions, strict=True):
-            if name in self.levels:
-                codes = _codes(table, position, rows, self.levels[name])
-                X[codes > 0, at + codes[codes > 0] - 1] = 1.0
-                at += len(self.levels[name]) - 1
-            else:
-                values = numbers(table, position, "the feature")
-                plain[at], at = values if count == len(rows) else values[rows], at + 1
-        for start in range(0, count, _ROWS_AT_ONCE):
-            for at, values in plain.items():
-                X[start : start + _ROWS_AT_ONCE, at] = values[start : start + _ROWS_AT_ONCE]
-        if self.sparse:
+        X = np.zeros((len(rows), features.width))
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            block, chosen, at = X[start : start + _ROWS_AT_ONCE], rows[start : start + _ROWS_AT_ONCE], 0
+            for name, column in self.columns.items():
+                values = column[chosen]
+                if name in features.levels:
+                    block[values > 0, at + values[values > 0] - 1] = 1.0
+                    at += len(features.levels[name]) - 1
+                else:
+                    block[:, at] = values
+                    at += 1
+        if features.sparse:
             from scipy.sparse import csr_matrix
 
             return csr_matrix(X)

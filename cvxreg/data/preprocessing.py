@@ -17,12 +17,16 @@ from cvxreg.limits import require_memory
 MOST_FEATURES = 100_000  # after a polynomial expansion
 
 
+def expanded_width(p: int, degree: int) -> int:
+    return math.comb(p + degree, degree) - 1
+
+
 def require_expandable(shape: tuple[int, int], degree: int) -> None:
     n, p = shape
     if degree == 1:
         return
     remedy = "Lower the degree, or use SVR with a polynomial kernel, which forms no such columns."
-    if degree > 100 or (count := math.comb(p + degree, degree) - 1) > MOST_FEATURES:
+    if degree > 100 or (count := expanded_width(p, degree)) > MOST_FEATURES:
         digits = (math.lgamma(p + degree + 1) - math.lgamma(p + 1) - math.lgamma(degree + 1)) / math.log(10)
         raise TooLargeError(
             f"A polynomial of degree {degree:,} in {p:,} features has about 1e{digits:.0f} terms; "
@@ -32,15 +36,21 @@ def require_expandable(shape: tuple[int, int], degree: int) -> None:
     require_memory(24 * n * count, f"A polynomial of degree {degree}, with {count:,} terms,", remedy)
 
 
+def _expansion(X: Any, degree: int) -> Any:
+    from sklearn.preprocessing import PolynomialFeatures
+
+    return PolynomialFeatures(degree, include_bias=False).fit(X[:1])
+
+
 @dataclass(frozen=True, eq=False)
 class Transform:
-    expansion: Any = None
+    degree: int = 1
     shift: np.ndarray | None = None
     scale: np.ndarray | None = None
 
     def __call__(self, X: Any) -> Any:
-        if self.expansion is not None and X.shape[0]:
-            X = as_matrix(self.expansion.transform(X))
+        if self.degree > 1:
+            X = as_matrix(_expansion(X, self.degree).transform(X))
         if self.scale is None or self.shift is None:
             return X
         if sparse.issparse(X) and not self.shift.any():
@@ -70,17 +80,14 @@ def preprocess(
         made = dataset(X, data.y, data.weights, names=names, target=data.target, notes=(*data.notes, *notes))
         return replace(made, rows=data.rows, given=data.given)
 
-    expansion = None
     if degree > 1:
-        from sklearn.preprocessing import PolynomialFeatures
-
         require_expandable(data.shape, degree)
-        expansion = PolynomialFeatures(degree, include_bias=False).fit(data.X[:1])
+        expansion = _expansion(data.X, degree)
         data = remade(expansion.transform(data.X), list(expansion.get_feature_names_out(data.feature_names)))
     if not standardize:
-        return data, Transform(expansion)
+        return data, Transform(degree)
     centre = centre and not data.is_sparse
     shift = data.centre if centre else np.zeros_like(data.centre)
     scale = np.where(data.spread > FLAT * np.abs(data.centre), data.spread, 1.0)
     note = f"Features were {'centred and ' * centre}divided by their population standard deviations."
-    return remade(Transform(None, shift, scale)(data.X), data.names, note), Transform(expansion, shift, scale)
+    return remade(Transform(1, shift, scale)(data.X), data.names, note), Transform(degree, shift, scale)

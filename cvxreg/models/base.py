@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from numbers import Integral, Real
@@ -21,6 +21,7 @@ from cvxreg.proof.answer import Answer, Predictor  # noqa: F401
 from cvxreg.proof.conditions import OwnPoint
 from cvxreg.proof.problem import Problem, Stated
 from cvxreg.proof.spaces import LinearSpace, Space
+from cvxreg.scores import RMSE, Criterion
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,25 @@ class Derivation:
     dual: Callable[..., Stated]
     relations: Mapping[str, Callable[..., Any]]
     parameters: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The values that tuning may try for one parameter: start × ratioᵏ, for k from `lowest` to `highest`."""
+
+    start: float
+    ratio: float
+    lowest: int
+    highest: int
+    reach: int = 1  # the rungs to try on each side of the best so far
+
+    def value(self, rung: int) -> float:
+        return self.start * self.ratio**rung
+
+
+def path_ladder(start: float) -> Ladder:
+    """For a penalty whose values are solved together, and so come cheap: four to a decade."""
+    return Ladder(start, 10**0.25, -24, 24, reach=8)
 
 
 def parameter(default: Any, help: str, type: type = float) -> Any:
@@ -84,6 +104,9 @@ class Model(ABC):
     path: ClassVar[str] = ""  # a parameter whose values are best solved together
     chain: ClassVar[str] = ""  # a parameter along which each answer is a good start for the next
     has_support_vectors: ClassVar[bool] = False
+    # The parameters whose fixed defaults mean nothing on a raw table. Given none of them, it gets `defaults`.
+    with_units: ClassVar[tuple[str, ...]] = ()
+    defaults_standardize: ClassVar[bool] = True  # whether the features are then standardised too
 
     def __post_init__(self) -> None:
         for item in fields(self):
@@ -133,6 +156,26 @@ class Model(ABC):
         """Those that bear on the answer."""
         given = {item.name: getattr(self, item.name) for item in fields(self)}
         return {name: value for name, value in given.items() if name != "positive" or value}
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        """Parameters that suit this preprocessed data. Those `given` will keep their values."""
+        return {}
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        """The parameters to tune on this preprocessed data, for a model that has its `defaults`."""
+        return {}
+
+    @property
+    def criterion(self) -> Criterion:
+        return RMSE
+
+    def leave_one_out(self, data: Dataset) -> Callable[[Any], np.ndarray] | None:
+        """Where a formula has them: a function from a model on this one's path to its held-out residuals."""
+        return None
+
+    def out_of_scale(self, data: Dataset, flat: bool) -> str:
+        """The parameter that makes its predictions `flat` on these rows, or flat between them; or nothing."""
+        return ""
 
     def remark(self) -> str:
         """What a reader of its formulas also needs to know."""

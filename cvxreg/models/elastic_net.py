@@ -3,13 +3,13 @@
 As in scikit-learn, λ = alpha·l1_ratio and μ = alpha·(1 − l1_ratio).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from cvxreg.data.dataset import Dataset
 from cvxreg.models.base import Derivation, multiplier, parameter, require, residual, weights
-from cvxreg.models.lasso import Lasso, count, within
+from cvxreg.models.lasso import LIGHT, Lasso, count, within
 from cvxreg.models.least_squares import conjugate_squares, squares
 from cvxreg.proof.losses import Square
 from cvxreg.proof.penalties import Penalty
@@ -63,6 +63,15 @@ class ElasticNet(Lasso):
         return Problem(
             self, space, Square(), Penalty(n * self.lam, n * self.mu, bool(self.positive)), unit=1 / n
         )
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        """λ has the target's units and μ has not, so `l1_ratio` carries units too."""
+        lam, mu = super().defaults(data, given)["alpha"], LIGHT * data.x_scale**2
+        if "l1_ratio" in given:  # the largest alpha at which both parts are light
+            return {"alpha": 1 / max(self.l1_ratio / lam, (1 - self.l1_ratio) / mu)}
+        if "alpha" in given:
+            return {}
+        return {"alpha": (lam + mu) / 2, "l1_ratio": lam / (lam + mu)}
 
     def formulas(self) -> dict[str, str]:
         return super().formulas() | {"stationarity: w": "Xᵀu − μw ∈ λ∂‖w‖₁"}

@@ -1,16 +1,22 @@
 """Huber regression: minimise Σs·h(r) + ½λ‖w‖², with h(r) = ½r² for |r| ≤ δ and δ(|r| − ½δ) beyond."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from cvxreg.data.dataset import Dataset
-from cvxreg.models.base import Derivation, Model, multiplier, parameter, require, residual, weights
+from cvxreg.data.dataset import Dataset, typical_spread
+from cvxreg.models.base import Derivation, Ladder, Model, multiplier, parameter, require, residual, weights
 from cvxreg.models.least_squares import FORMULAS, conjugate_squares
 from cvxreg.proof import losses
+from cvxreg.proof.curvature import can_factor, least_squares
+from cvxreg.proof.moments import Moments
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem, Stated
 from cvxreg.proof.spaces import Space
+from cvxreg.scores import MAE, Criterion
+
+_EFFICIENT = 1.345  # standard deviations of normal noise: Huber's δ for 95% of least squares' efficiency
+_EXACT = 1e-9  # of the target's spread; residuals under this are rounding, and say nothing of the noise
 
 
 def primal(X: Any, y: Any, delta: float, lam: float, *, s: Any = None, intercept: bool = True) -> Stated:
@@ -48,6 +54,8 @@ def unpenalised_dual(
 @dataclass(frozen=True)
 class Huber(Model):
     name = "huber"
+    with_units = ("delta",)
+    defaults_standardize = False  # with no penalty, it would change nothing
     title = "Huber regression"
     derivation = Derivation(primal, dual, {"w": lambda X, u, lam: X.T @ u / lam})
 
@@ -62,6 +70,22 @@ class Huber(Model):
 
     def problem(self, space: Space) -> Problem:
         return Problem(self, space, losses.Huber.of(self.delta), Penalty(l2=float(self.alpha)))
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        """δ is a size of residual, which is far under the target's spread where the features explain it."""
+        noise, moments = data.y_scale, Moments(data, self.intercept)
+        if data.shape[0] > 2 * data.shape[1] and can_factor(moments):
+            left = typical_spread(data.y - data.X @ least_squares(moments, 0.0))
+            if _EXACT * noise < left < noise:
+                noise = left
+        return {"delta": _EFFICIENT * noise}
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        return {"delta": Ladder(self.delta, 2.0, -6, 4), "alpha": Ladder(data.x_scale**2, 4.0, -6, 10)}
+
+    @property
+    def criterion(self) -> Criterion:
+        return MAE  # the RMSE would be decided by the rows that this loss is meant to discount
 
     def formulas(self) -> dict[str, str]:
         return FORMULAS | {

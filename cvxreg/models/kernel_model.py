@@ -1,15 +1,20 @@
 """The parameters that models with a kernel share."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError, unknown
-from cvxreg.models.base import Model, parameter, require
-from cvxreg.proof.spaces import Space, space
+from cvxreg.kernels.functions import RBF
+from cvxreg.models.base import Ladder, Model, parameter, require
+from cvxreg.proof.spaces import Space, resolved_gamma, space
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
+_FAINT = 0.01  # a kernel that reaches other rows by less than this, or varies by less, carries nothing
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,28 @@ class KernelModel(Model):
 
     def space(self, data: Dataset) -> Space:
         return space(data, self.intercept, self.kernel, self.gamma, self.degree, self.coef0)
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        # Two typical rows then have an RBF kernel of 1/e. For standardised features, γ = 1/(2p).
+        return {"gamma": 1 / (2 * data.x_variance)} if "gamma" in self.parameters() else {}
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        # In a polynomial kernel with no constant, γ only rescales the penalty.
+        if self.kernel == "rbf" or (self.kernel == "poly" and self.coef0):
+            return {"gamma": Ladder(1 / data.x_variance, 2.5, -6, 8)}
+        return {}
+
+    def out_of_scale(self, data: Dataset, flat: bool) -> str:
+        if self.kernel != "rbf":
+            return ""
+        gamma = resolved_gamma(data, self.gamma)
+        usual = f"about {1 / (2 * data.x_variance):.2g} suits these features"
+        others = RBF(gamma).product(data.X[data.sample], data.X, np.ones(len(data.y))) - 1
+        if np.median(others) < _FAINT:
+            return f"γ = {gamma:.4g} is so large that no row reaches another; {usual}"
+        if flat and 2 * gamma * data.x_variance < _FAINT:
+            return f"γ = {gamma:.4g} is so small that all rows look alike; {usual}"
+        return ""
 
     def remark(self) -> str:
         remark = f"The predictor is {self.predictor}."

@@ -3,14 +3,14 @@
 The predictor is f(x) = Σaᵢk(xᵢ, x) + b, with a = u / λ.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError
 from cvxreg.models import ridge
-from cvxreg.models.base import multiplier, parameter, require
+from cvxreg.models.base import Ladder, multiplier, parameter, require
 from cvxreg.models.kernel_model import KernelModel
 from cvxreg.models.least_squares import conjugate_squares
 from cvxreg.models.ridge import Ridge
@@ -33,6 +33,7 @@ def kernel_dual(K: Any, y: Any, lam: float, *, s: Any = None, intercept: bool = 
 class KernelRidge(KernelModel):
     name = "kernel-ridge"
     title = "Kernel ridge regression"
+    with_units = ("alpha", "gamma")
     derivation = Ridge.derivation
     predictor = "f(x) = Σuᵢk(xᵢ, x) / λ + b"
 
@@ -62,6 +63,13 @@ class KernelRidge(KernelModel):
         return Problem(
             self, space, Square(), Penalty(l2=1.0), C=1 / float(self.alpha), unit=float(self.alpha)
         )
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        # Without an intercept, the fit would depend on where the target's scale has its zero.
+        return {"alpha": 1 / 3, "fit_intercept": True} | super().defaults(data, given)
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        return super().ladders(data) | {"alpha": Ladder(self.alpha, 4.0, -7, 10)}
 
     def formulas(self) -> dict[str, str]:
         return self._linear.formulas() | {"stationarity: w": "λw = Lᵀu"}

@@ -1,10 +1,21 @@
 """The lasso: minimise Σs·r² / 2n + λ‖w‖₁, with n = Σs. λ is scikit-learn's `alpha`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from cvxreg.data.dataset import Dataset
-from cvxreg.models.base import Derivation, Model, multiplier, parameter, require, residual, weights
+from cvxreg.models.base import (
+    Derivation,
+    Ladder,
+    Model,
+    multiplier,
+    parameter,
+    path_ladder,
+    require,
+    residual,
+    weights,
+)
 from cvxreg.models.least_squares import FORMULAS, conjugate_squares, squares
 from cvxreg.proof.losses import Square
 from cvxreg.proof.penalties import Penalty
@@ -12,6 +23,7 @@ from cvxreg.proof.problem import Problem, Stated
 from cvxreg.proof.spaces import Space
 
 SUBGRADIENT = "Xᵀu ∈ λ∂‖w‖₁"
+LIGHT = 0.01  # the default penalty drops a feature whose correlation with the residuals is about this
 
 
 def count(y: Any, s: Any) -> Any:
@@ -22,6 +34,10 @@ def count(y: Any, s: Any) -> Any:
 def within(v: Any, lam: float, positive: bool = False) -> dict[str, Any]:
     """‖v‖∞ ≤ λ. The multipliers are the positive and negative parts of w."""
     return {"w_plus": v <= lam} if positive else {"w_plus": v <= lam, "w_minus": -v <= lam}
+
+
+def too_penalised(alpha: float, flat: bool) -> str:
+    return f"alpha = {alpha:.4g} holds the coefficients at or near zero" if flat and alpha else ""
 
 
 def primal(
@@ -49,6 +65,7 @@ class Lasso(Model):
     name = "lasso"
     title = "Lasso"
     path = "alpha"
+    with_units = ("alpha",)
     derivation = Derivation(primal, dual, {"r": lambda y, u: len(y) * u})
 
     alpha: float = parameter(1.0, "The size of the penalty.")
@@ -64,6 +81,15 @@ class Lasso(Model):
         return Problem(
             self, space, Square(), Penalty(n * float(self.alpha), 0.0, bool(self.positive)), unit=1 / n
         )
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        return {"alpha": LIGHT * data.y_scale * data.x_scale}
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        return {"alpha": path_ladder(self.alpha)}
+
+    def out_of_scale(self, data: Dataset, flat: bool) -> str:
+        return too_penalised(self.alpha, flat)
 
     def formulas(self) -> dict[str, str]:
         return FORMULAS | {"stationarity: r": "u = s·r / n", "stationarity: w": SUBGRADIENT}

@@ -55,6 +55,7 @@ def kernel_dual(K: Any, y: Any, C: Any, nu: float) -> Stated:
 @dataclass(frozen=True)
 class NuSVR(svr.SupportVectorModel):
     name = "nu-svr"
+    with_units = ("C", "gamma")
     title = "ν-support vector regression"
     derivation = Derivation(primal, dual, svr.SVR.derivation.relations, {"nu": (0, 1)})
 

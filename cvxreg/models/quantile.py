@@ -1,16 +1,18 @@
 """Quantile regression: minimise Σs·ρ(r) / n + λ‖w‖₁, with ρ(r) = max(τr, (τ − 1)r) and n = Σs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError
-from cvxreg.models.base import Derivation, Model, multiplier, parameter, require, residual, weights
-from cvxreg.models.lasso import SUBGRADIENT, count, within
+from cvxreg.models.base import Derivation, Ladder, Model, multiplier, parameter, require, residual, weights
+from cvxreg.models.lasso import LIGHT, SUBGRADIENT, count, too_penalised, within
 from cvxreg.proof.losses import Pinball
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem, Stated
 from cvxreg.proof.spaces import Space
+from cvxreg.scores import Criterion
 
 
 def primal(X: Any, y: Any, tau: float, lam: float, *, s: Any = None, intercept: bool = True) -> Stated:
@@ -33,6 +35,8 @@ def dual(X: Any, y: Any, tau: float, lam: float, *, s: Any = None, intercept: bo
 @dataclass(frozen=True)
 class Quantile(Model):
     name = "quantile"
+    with_units = ("alpha",)
+    defaults_standardize = False  # with no penalty, it would change nothing
     title = "Quantile regression"
     derivation = Derivation(primal, dual, {}, {"tau": (0, 1)})
 
@@ -50,6 +54,19 @@ class Quantile(Model):
     def problem(self, space: Space) -> Problem:
         n = space.data.total_weight
         return Problem(self, space, Pinball.of(self.quantile), Penalty(l1=n * float(self.alpha)), unit=1 / n)
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        return {"alpha": 0.0}
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        return {"alpha": Ladder(LIGHT * data.x_scale, 3.0, -8, 4, reach=2)}
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion("pinball loss", f"the target's {self.quantile:g} quantile", self.quantile)
+
+    def out_of_scale(self, data: Dataset, flat: bool) -> str:
+        return too_penalised(self.alpha, flat)
 
     def formulas(self) -> dict[str, str]:
         return {

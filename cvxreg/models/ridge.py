@@ -1,13 +1,30 @@
 """Ridge regression: minimise ½Σs·r² + ½λ‖w‖². λ is scikit-learn's `alpha`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from cvxreg.data.dataset import Dataset
-from cvxreg.models.base import Derivation, Model, multiplier, parameter, require, residual, weights
+from cvxreg.limits import require_memory
+from cvxreg.models.base import (
+    Derivation,
+    Ladder,
+    Model,
+    multiplier,
+    parameter,
+    path_ladder,
+    require,
+    residual,
+    weights,
+)
 from cvxreg.models.least_squares import FORMULAS, LeastSquares, conjugate_squares, squares
+from cvxreg.numerics.arithmetic import EPS
 from cvxreg.proof.losses import Square
+from cvxreg.proof.moments import Moments
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem, Stated
 from cvxreg.proof.spaces import Space
@@ -49,6 +66,34 @@ class Ridge(Model):
 
     def problem(self, space: Space) -> Problem:
         return Problem(self, space, Square(), Penalty(l2=float(self.alpha), positive=bool(self.positive)))
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        # At the start, an uncorrelated column's coefficient shrinks by a hundredth.
+        return {"alpha": path_ladder(data.total_weight * data.x_scale**2 / 100)}
+
+    def leave_one_out(self, data: Dataset) -> Callable[[Any], np.ndarray] | None:
+        """rᵢ / (1 − hᵢᵢ), for the hat matrix H = U·d²/(d² + λ)·Uᵀ of √S(X − centre) = U·d·Vᵀ."""
+        if self.positive or data.is_sparse:
+            return None
+        require_memory(32 * data.entries, "Leave-one-out", "Use fewer rows.")
+        moments, root = Moments(data, self.intercept), np.sqrt(data.weights)
+        U, d, _ = np.linalg.svd(moments.centred, full_matrices=False)
+        rank = min(int((d > EPS * max(data.shape) * d[0]).sum()), len(root) - self.intercept)
+        U, d, y = U[:, :rank], d[:rank], root * (data.y - moments.level)
+        along, leverages = y @ U, np.square(U)
+        # What no λ can fit is kept apart, so that a small λ's part is not lost in 1 − h.
+        r, room = np.zeros((2, len(y)))
+        if rank < len(y) - self.intercept:
+            r = y - U @ along
+            room = np.maximum(
+                1 - self.intercept * data.weights / data.total_weight - leverages.sum(axis=1), 0
+            )
+
+        def residuals(model: Ridge) -> np.ndarray:
+            shrunk = model.alpha / (d**2 + model.alpha)
+            return (r + U @ (shrunk * along)) / (room + leverages @ shrunk) / root
+
+        return residuals
 
     def formulas(self) -> dict[str, str]:
         if not self.alpha:

@@ -5,7 +5,7 @@ r = y − f(x) − b and a = α − α*. With sample weights, C is the vector s�
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from cvxreg.certificate import Condition
 from cvxreg.data.dataset import Dataset
-from cvxreg.models.base import Derivation, parameter, require
+from cvxreg.models.base import Derivation, Ladder, parameter, require
 from cvxreg.models.kernel_model import KernelModel
 from cvxreg.proof.answer import Side
 from cvxreg.proof.conditions import OwnPoint
@@ -122,6 +122,18 @@ class SupportVectorModel(KernelModel):
         super().__post_init__()
         require("C", self.C, 0, open=True)
 
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        return {"C": 3 * data.y_scale} | super().defaults(data, given)
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        return super().ladders(data) | {"C": Ladder(self.C, 3.0, -8, 6)}
+
+    def out_of_scale(self, data: Dataset, flat: bool) -> str:
+        cause = super().out_of_scale(data, flat)
+        if flat and not cause and data.y_scale > self.C * 10:
+            return f"C = {self.C:.4g} is small beside the target's spread of {data.y_scale:.4g}"
+        return cause
+
     def formulas(self) -> dict[str, str]:
         features = "X" if self.kernel == "linear" else "L"
         return {"stationarity: w": f"w = {features}ᵀ(α − α*)", "stationarity: b": "Σ(α − α*) = 0"}
@@ -133,6 +145,7 @@ class SupportVectorModel(KernelModel):
 @dataclass(frozen=True)
 class SVR(SupportVectorModel):
     name = "svr"
+    with_units = ("C", "epsilon", "gamma")
     title = "ε-support vector regression"
     derivation = Derivation(primal, dual, {"w": lambda X, alpha, alpha_star: X.T @ (alpha - alpha_star)})
 
@@ -144,6 +157,14 @@ class SVR(SupportVectorModel):
 
     def problem(self, space: Space) -> Problem:
         return Problem(self, space, Tube(epsilon=float(self.epsilon)), Penalty(l2=1.0), float(self.C))
+
+    def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
+        return super().defaults(data, given) | {"epsilon": 0.1 * data.y_scale}
+
+    def out_of_scale(self, data: Dataset, flat: bool) -> str:
+        if flat and self.epsilon > data.y_scale:
+            return f"ε = {self.epsilon:.4g} exceeds the target's spread of {data.y_scale:.4g}"
+        return super().out_of_scale(data, flat)
 
     def conditions(self, own: OwnPoint) -> list[Condition]:
         return tube_conditions(own, self.epsilon)

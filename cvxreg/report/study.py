@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cvxreg.proof.moments import Moments
 from cvxreg.report import sections
-from cvxreg.report.document import Block, Data, Document, Figure, Heading, Paragraph, Table, Verdict
+from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import descent as descent_figures
-from cvxreg.report.figures import fits, solvers
+from cvxreg.report.figures import fits
+from cvxreg.report.study_solvers import solver_section
 from cvxreg.solvers.gradient_descent import descend
-from cvxreg.studies import StudyResult
+from cvxreg.studies import StudyResult, StudyResults, splits
 from cvxreg.studies.planning import Candidate
 
 _MOST_LINES = 14
@@ -25,14 +28,39 @@ _HEADINGS = {
     "certified": "proven",
     "gap": "worst gap",
 }
+_FORMATS = {"RMSE": ",.5g", "± sd": ",.5g", "MAE": ",.5g", "R²": ".4f", "worst gap": ".0e", "seconds": ".2g"}
 
 
 def _split(result: StudyResult) -> str:
-    split = result.study.split
-    if not result.folds:
-        return "none"
-    kind = f"{split.holdout:.0%} held out" if split.holdout else f"{len(result.folds)}-fold cross-validation"
-    return f"{kind}, " + (f"shuffled with seed {split.seed}" if split.shuffle else "in the file's order")
+    return splits.described(result.study.split, len(result.folds))
+
+
+def _preprocessing(result: StudyResult) -> str:
+    """Each kind that the study uses, with its models where they differ."""
+    kinds: dict[str, dict[str, None]] = {}
+    for candidate in result.candidates:
+        steps = []
+        if candidate.polynomial > 1:
+            steps.append(f"polynomial terms of degree {candidate.polynomial}")
+        if candidate.standardize:
+            steps.append("standardised")
+        name = result.study.models[candidate.grid].name or candidate.model.name
+        kinds.setdefault(", then ".join(steps) or "none", {})[name] = None
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    return "; ".join(f"{kind} ({', '.join(names)})" for kind, names in kinds.items())
+
+
+def _origin(result: StudyResult) -> dict[str, str]:
+    source = result.inputs.source
+    facts = {
+        "File": source.file or f"none: generated ({source.generated})",
+        "Target file": source.target_file,
+        "Test file": source.test,
+        "Preprocessing": _preprocessing(result),
+        "Split": _split(result),
+    }
+    return {name: value for name, value in facts.items() if value is not None}
 
 
 def _summary(result: StudyResult) -> Table:
@@ -40,23 +68,12 @@ def _summary(result: StudyResult) -> Table:
     caption = "Each model, fitted to every row."
     if result.folds:
         caption = (
-            f"Scores on held-out rows ({_split(result)}), best first. Preprocessing is fitted "
+            f"Scores on held-out rows ({_split(result)}), pooled, best first. Preprocessing is fitted "
             f"inside each fold."
         )
-    formats = {
-        "RMSE": ",.5g",
-        "± sd": ",.5g",
-        "MAE": ",.5g",
-        "R²": ".4f",
-        "worst gap": ".0e",
-        "seconds": ".2g",
-    }
-    return Table("summary", frame, caption, formats, {"proven": ~frame.proven}, max_rows=20)
-
-
-def _by_solver(result: StudyResult) -> pd.DataFrame:
-    table = result.table
-    return table.assign(solver=table.solver + (", " + table.form).where(table.form != "auto", ""))
+        if frame.model.nunique() > 1:
+            caption += " The first was selected on these rows, so its scores are optimistic."
+    return Table("summary", frame, caption, _FORMATS, {"proven": ~frame.proven}, max_rows=20)
 
 
 def _models(result: StudyResult) -> Iterator[Block]:
@@ -78,6 +95,9 @@ def _models(result: StudyResult) -> Iterator[Block]:
             result.data.target,
         )
         yield Figure("scores", caption, draw)
+    if len(result.test):
+        caption = f"Each fit to every row, scored on {result.inputs.source.test}."
+        yield Table("test", result.test.rename(columns=_HEADINGS), caption, _FORMATS, max_rows=20)
     if len(failures := result.table[~result.table.certified]):
         yield Table(
             "failures",
@@ -178,59 +198,6 @@ def _support_vectors(result: StudyResult) -> Block:
     return Paragraph("Support vectors against ε need an SVR model with several values of epsilon.")
 
 
-def _solvers(result: StudyResult) -> Iterator[Block]:
-    table, wanted = _by_solver(result), result.study.output.figures
-    timing = " Runs shared the machine, so their times are not comparable with a quiet run's." * bool(
-        table.parallel.eq(True).any()
-    )
-    frame = table.groupby("solver", sort=False).agg(
-        runs=("certified", "size"),
-        proven=("certified", "sum"),
-        gap=("gap", "max"),
-        kkt=("kkt_residual", "max"),
-        median=("seconds", "median"),
-        total=("seconds", "sum"),
-    )
-    headings = {
-        "gap": "worst gap",
-        "kkt": "worst KKT residual",
-        "median": "median seconds",
-        "total": "total seconds",
-    }
-    formats = dict(zip(headings.values(), (".0e", ".0e", ".2g", ".3g"), strict=True))
-    yield Heading("Solvers")
-    frame = frame.rename(columns=headings).reset_index()
-    yield Table(
-        "solvers",
-        frame,
-        f"Each solver over all its runs. Times include the certificate.{timing}",
-        formats,
-        {"proven": frame.proven < frame.runs},
-    )
-    table = table.assign(seconds=table.seconds.where(table.certified), size=table.get("size", 0))
-    if "performance-profile" in wanted:
-        seconds = table.pivot(index=["model", "size", "fold"], columns="solver", values="seconds")[
-            table.solver.unique()
-        ]
-        caption = (
-            f"The share of problems that each solver certifies within a multiple of the fastest time.{timing}"
-        )
-        yield Figure("performance-profile", caption, partial(solvers.performance_profile, seconds))
-    if "time-rows" in wanted and table["size"].nunique() < 2:
-        yield Paragraph("Time against rows needs several sizes in [split].")
-    elif "time-rows" in wanted:
-        rows = table.groupby("size").train_rows.transform("max")
-        seconds = np.exp(
-            np.log(table.seconds).groupby([rows, table.solver], sort=False).mean().unstack()
-        ).sort_index()
-        caption = f"Seconds to a certified answer, as the geometric mean over the models.{timing}"
-        yield Figure(
-            "time-rows",
-            caption,
-            partial(fits.lines, seconds, "training rows", "seconds", logx=True, logy=True),
-        )
-
-
 def _descent(result: StudyResult) -> Iterator[Block]:
     wanted, settings = result.study.output.figures, result.study.gradient_descent
     if not ({"cost-surface", "learning-rates"} & set(wanted) or settings.learning_rates):
@@ -280,19 +247,48 @@ def _descent(result: StudyResult) -> Iterator[Block]:
         )
 
 
-def document(result: StudyResult) -> Document:
-    tols = sorted({candidate.settings.tol for candidate in result.candidates})
-    record = sections.provenance(
-        result.data, {"Split": _split(result), "tol": ", ".join(f"{tol:g}" for tol in tols)}
-    )
-    blocks = [
-        Verdict(result.verdict, result.ok),
-        *sections.describe(result.data),
+def _part(result: StudyResult) -> list[Block]:
+    """All that is said of one data set."""
+    heading, *description = sections.describe(replace(result.data, notes=tuple(result.notes)))
+    cautioned = result.model is not None and result.model.cautions
+    return [
+        Verdict(result.verdict, None if result.ok and cautioned else result.ok),
+        heading,
+        Facts(_origin(result)),
+        *description,
         *_models(result),
         *_fits(result),
         *_descent(result),
-        *_solvers(result),
-        *sections.reproduce(record),
     ]
-    whole = result.to_dict() | record | {"study": result.study.model_dump(exclude_unset=True)}
-    return Document(result.study.title, blocks, Data(result.table, whole, _summary(result)))
+
+
+def _nested(name: str, result: StudyResult) -> Iterator[Block]:
+    """The same as one of several: under a heading, and with files of its own."""
+    yield Heading(name)
+    for block in _part(result):
+        if isinstance(block, Heading):
+            block = replace(block, level=2)
+        elif isinstance(block, Table | Figure):
+            block = replace(block, name=result.prefix + block.name)
+        yield block
+
+
+def document(result: StudyResult | StudyResults) -> Document:
+    study = result.study
+    settings = {"tol": ", ".join(f"{tol:g}" for tol in sorted({grid.tol for grid in study.models}))}
+    if isinstance(result, StudyResult):
+        blocks, summary = _part(result), _summary(result)
+        record = sections.provenance(result.data, settings)
+        origin: dict[str, Any] = {"settings": _origin(result) | record["settings"]}
+    else:
+        parts = result.parts
+        blocks = [block for name, part in parts.items() for block in _nested(name, part)]
+        frames = {name: _summary(part).frame for name, part in parts.items()}
+        frame = pd.concat(frames, names=["data"]).reset_index("data")
+        summary = Table("summary", frame, "Each model on each data set.", _FORMATS)
+        digests = "; ".join(f"{name}: {part.data.digest}" for name, part in parts.items())
+        record = sections.provenance(next(iter(parts.values())).data, settings) | {"data_sha256": digests}
+        origin = {"origins": {name: _origin(part) for name, part in parts.items()}}
+    blocks += [*solver_section(result.table, study.output.figures), *sections.reproduce(record)]
+    whole = result.to_dict() | record | origin | {"study": study.model_dump(exclude_unset=True)}
+    return Document(study.title, blocks, Data(result.table, whole, summary))

@@ -1,4 +1,4 @@
-"""From a study to its candidates and folds."""
+"""From a study to its candidates."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ from cvxreg.data.preprocessing import require_expandable
 from cvxreg.errors import InputError, TooLargeError
 from cvxreg.models import model_class
 from cvxreg.models.base import Model
+from cvxreg.models.defaults import Choice, suited
 from cvxreg.solvers.attempts import Settings
-from cvxreg.studies.schema import Range, Split, Study, explain
+from cvxreg.studies.schema import Grid, Range, Study, explain
 
 MOST_RUNS = 100_000
 
@@ -61,46 +62,6 @@ class Candidate:
         }
 
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """Positions in the data. The fold of every row has no test rows."""
-
-    name: str
-    key: str
-    test: np.ndarray
-    seed: int
-
-    def train(self, n: int, size: int) -> np.ndarray:
-        rows = np.delete(np.arange(n), self.test)
-        return rows if not size else np.sort(np.random.default_rng(self.seed).permutation(rows)[:size])
-
-
-def folds(split: Split, n: int) -> tuple[list[Fold], Fold]:
-    """The folds to score on, as scikit-learn's splitters make them, and the fold of every row."""
-    whole = Fold("all", f"all {split.seed}", np.empty(0, int), split.seed)
-    count = min(5, n) if split.folds is None else split.folds
-    if split.holdout is None and count < 2:
-        return [], whole
-    from sklearn.model_selection import KFold, train_test_split
-
-    seed = split.seed if split.shuffle else None
-    try:
-        if split.holdout is None:
-            tests = [
-                test for _, test in KFold(count, shuffle=split.shuffle, random_state=seed).split(np.arange(n))
-            ]
-        else:
-            tests = train_test_split(
-                np.arange(n), test_size=split.holdout, shuffle=split.shuffle, random_state=seed
-            )[1:]
-    except ValueError:
-        raise InputError(f"split: {n} rows are too few for this split.") from None
-    kind = (split.holdout or count, split.shuffle, split.seed)
-    return [
-        Fold(str(k + 1), f"{k} of {kind}", np.sort(test), split.seed) for k, test in enumerate(tests)
-    ], whole
-
-
 def _values(given: Any, place: str) -> list[Any]:
     if isinstance(given, dict):
         try:
@@ -117,8 +78,25 @@ def _values(given: Any, place: str) -> list[Any]:
     return given if isinstance(given, list) else [given]
 
 
-def candidates(study: Study, data: Dataset, fold_count: int) -> list[Candidate]:
-    """Every distinct combination, checked. A grid that is too large is refused before it is laid out."""
+def _label(study: Study, grid: Grid, axes: dict[str, list], choice: Choice, degree: int) -> str:
+    shown = [
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in choice.model.parameters().items()
+        if name in axes and (grid.name is None or len(axes[name]) > 1)
+    ]
+    if len(grid.polynomial or study.preprocess.polynomial) > 1 or (degree > 1 and grid.name is None):
+        shown.append(f"polynomial={degree}")
+    if grid.standardize is not None and grid.standardize != bool(study.preprocess.standardize):
+        shown.append("standardized" if grid.standardize else "raw")
+    name = grid.name or choice.model.name
+    return f"{name}({', '.join(shown)})" if shown else name
+
+
+def candidates(study: Study, data: Dataset, fold_count: int) -> tuple[list[Candidate], list[str]]:
+    """Every distinct combination, checked, and notes on the defaults that were taken from the data.
+
+    A grid that is too large is refused before it is laid out.
+    """
     grids, runs = [], 0
     for k, grid in enumerate(study.models):
         axes = {
@@ -131,7 +109,7 @@ def candidates(study: Study, data: Dataset, fold_count: int) -> list[Candidate]:
             grid.solver,
             grid.form,
         )
-        runs += math.prod(map(len, (*axes.values(), *others))) * (fold_count + 1)
+        runs += math.prod(map(len, (*axes.values(), *others))) * (fold_count + 1) * len(study.data)
         grids.append((grid, axes, others))
     if runs > MOST_RUNS:
         raise TooLargeError(
@@ -139,6 +117,7 @@ def candidates(study: Study, data: Dataset, fold_count: int) -> list[Candidate]:
         )
 
     found: dict[str, Candidate] = {}
+    notes: list[str] = []
     for k, (grid, axes, (degrees, sizes, solvers, forms)) in enumerate(grids):
         standardize = study.preprocess.standardize if grid.standardize is None else grid.standardize
         try:
@@ -147,28 +126,25 @@ def candidates(study: Study, data: Dataset, fold_count: int) -> list[Candidate]:
                 Settings(fitting.solver_name(solver), form, *limits) for solver in solvers for form in forms
             ]
             kind = model_class(grid.model)
-            models = [kind(**dict(zip(axes, values, strict=True))) for values in product(*axes.values())]
-            if any(model.pairwise for model in models):
-                raise InputError("A study cannot split a precomputed kernel. Name the kernel instead.")
-            for degree in degrees:
+            choices = []
+            for degree, values in product(degrees, product(*axes.values())):
+                given = dict(zip(axes, values, strict=True))
+                choice = Choice(kind(**given), bool(standardize))
+                if choice.model.pairwise:
+                    raise InputError("A study cannot split a precomputed kernel. Name the kernel instead.")
                 require_expandable(data.shape, degree)
+                if study.defaults == "data":
+                    choice = suited(kind, given, data, standardize, degree)
+                choices.append((degree, choice))
         except InputError as error:
             raise type(error)(f"models[{k + 1}]: {error}") from None
-        for degree, model in product(degrees, models):
-            shown = [
-                f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-                for name, value in model.parameters().items()
-                if name in axes and (grid.name is None or len(axes[name]) > 1)
-            ]
-            shown += [f"polynomial={degree}"] * (len(degrees) > 1 or (degree > 1 and grid.name is None))
-            shown += ["standardized" if standardize else "raw"] * (
-                standardize != study.preprocess.standardize
-            )
-            label = (grid.name or model.name) + f"({', '.join(shown)})" * bool(shown)
+        for degree, choice in choices:
+            label = _label(study, grid, axes, choice, degree)
+            notes += choice.notes
             for size, setting in product(sizes, settings):
-                candidate = Candidate(k, label, model, setting, standardize, degree, size)
+                candidate = Candidate(k, label, choice.model, setting, choice.standardize, degree, size)
                 found.setdefault(candidate.key, candidate)
-    return _told_apart(list(found.values()))
+    return _told_apart(list(found.values())), list(dict.fromkeys(notes))
 
 
 def _told_apart(candidates: list[Candidate]) -> list[Candidate]:

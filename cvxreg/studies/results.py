@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
@@ -12,14 +13,18 @@ import numpy as np
 import pandas as pd
 
 from cvxreg.data.dataset import Dataset
-from cvxreg.data.design import lined_up
-from cvxreg.data.preprocessing import Transform
-from cvxreg.proof.answer import Point, Predictor
+from cvxreg.data.encoding import NewRows
 from cvxreg.saving import Reportable
-from cvxreg.studies.planning import Candidate, Fold
+from cvxreg.studies.cautions import cautions
+from cvxreg.studies.inputs import Inputs
+from cvxreg.studies.planning import Candidate
+from cvxreg.studies.refits import Refit
 from cvxreg.studies.runs import SCORES, training
 from cvxreg.studies.schema import FORMAT, Study
+from cvxreg.studies.scoring import HeldOut, Pool, tested
+from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record
+from cvxreg.trained import Predictions, TrainedModel
 
 _RESULTS = (
     *("train_rows", "test_rows", *SCORES, "certified", "status", "primal", "dual", "gap", "kkt_residual"),
@@ -27,45 +32,28 @@ _RESULTS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Refit:
-    """A candidate fitted to every row."""
-
-    candidate: Candidate
-    predictor: Predictor
-    transform: Transform
-    names: list[str]
-
-    def __call__(self, X: Any) -> np.ndarray:
-        return self.predictor(self.transform(X))
-
-
-def held_out_errors(
-    candidates: list[Candidate], folds: list[Fold], records: dict[Any, Record]
-) -> dict[Candidate, float]:
-    """Each candidate's mean held-out RMSE, if every one of its folds is certified."""
-    rows = {candidate: [records[candidate, fold].row for fold in folds] for candidate in candidates}
-    return {
-        candidate: sum(row["rmse"] for row in found) / len(found)
-        for candidate, found in rows.items()
-        if found and all(row["certified"] for row in found)
-    }
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult(Reportable):
     report = "study"
 
     study: Study
-    data: Dataset
+    inputs: Inputs
     candidates: list[Candidate]
     folds: list[Fold]
     whole: Fold
     records: dict[tuple[Candidate, Fold], Record]
-    points: Any  # X to predict at, or None
-    complete: np.ndarray  # which of the rows to predict have every feature
+    outer: HeldOut | None  # the score of choosing among the models, where there is no test file
     reused: int  # runs that came from disk
     folder: Path | None  # where the outputs are
+    prefix: str  # that their names start with
+
+    @property
+    def data(self) -> Dataset:
+        return self.inputs.data
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool(self.data, self.folds)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -92,30 +80,35 @@ class StudyResult(Reportable):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each candidate, averaged over the folds, with the best first."""
+        """A row for each candidate, with the errors of all its folds pooled, and the best first."""
         table = self.table
         means = (
             (table[table.fold != self.whole.name] if self.folds else table)
             .groupby("candidate")
             .agg(
-                rmse=("rmse", "mean"),
                 rmse_sd=("rmse", "std"),
-                mae=("mae", "mean"),
-                r2=("r2", "mean"),
                 certified=("certified", "all"),
                 gap=("gap", "max"),
                 seconds=("seconds", "mean"),
             )
         )
-        return self._settings.join(means).sort_values(
-            ["certified", "rmse"], ascending=[False, True], kind="stable"
+        pooled = pd.DataFrame(
+            [
+                self._pool.scores(candidate, self.records) if self.folds else {}
+                for candidate in self.candidates
+            ],
+            columns=list(SCORES),
+            dtype=float,
         )
+        return self._settings.join(
+            [pooled[["rmse"]], means[["rmse_sd"]], pooled[["mae", "r2"]], means.drop(columns="rmse_sd")]
+        ).sort_values(["certified", "rmse"], ascending=[False, True], kind="stable")
 
     @cached_property
     def best(self) -> Candidate | None:
         """The certified candidate of lowest held-out RMSE. None without a split."""
-        errors = held_out_errors(self.candidates, self.folds, self.records)
-        return min(errors, key=errors.__getitem__, default=None)
+        scores = self._pool.certified(self.candidates, self.records)
+        return min(scores, key=lambda candidate: scores[candidate]["rmse"], default=None)
 
     @cached_property
     def refits(self) -> list[Refit]:
@@ -132,14 +125,44 @@ class StudyResult(Reportable):
                 )
                 if kind not in prepared:
                     prepared[kind] = training(self.data, candidate, self.whole)
-                train, transform = prepared[kind]
-                space, u = candidate.model.space(train), record.multipliers
-                predictor = space.predictor(
-                    space.weights(Point(record.coef, u)), None, record.row["intercept"]
-                )
-                predictor = replace(predictor, precise=record.row.get("precise", False))
-                found[candidate.label] = Refit(candidate, predictor, transform, train.feature_names)
+                found[candidate.label] = Refit.of(candidate, record, *prepared[kind])
         return list(found.values())
+
+    @cached_property
+    def _winner(self) -> Refit | None:
+        """The best model's fit to every row; without a split, the only model's."""
+        labels = {self.best.label} if self.best else {candidate.label for candidate in self.candidates}
+        return next((fit for fit in self.refits if labels == {fit.candidate.label}), None)
+
+    @cached_property
+    def _tests(self) -> dict[Refit, HeldOut]:
+        if self.inputs.test is None:
+            return {}
+        return {fit: tested(fit.trained(self.inputs.encoding), self.inputs.test) for fit in self.refits}
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        """Each model's scores on the test file, from its fit to every row."""
+        rows = [{"model": fit.candidate.label, **found.scores} for fit, found in self._tests.items()]
+        return pd.DataFrame(rows, columns=["model", *SCORES])
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        """A score for the winner, on rows that had no part in choosing it."""
+        return self._tests[self._winner] if self._winner and self._tests else self.outer
+
+    @cached_property
+    def model(self) -> TrainedModel | None:
+        """The best model, fitted to every row. It takes raw columns, and can be saved."""
+        if (fit := self._winner) is None:
+            return None
+        model, left = fit.candidate.model, None
+        if self._tests:
+            left = self._tests[fit].left(model.criterion)
+        elif self.best is not None:
+            left = self._pool.left(self.best, self.records)
+        found = cautions(model, fit.train, fit.predictor, fit.predictor(fit.train.X), left)
+        return replace(fit.trained(self.inputs.encoding), cautions=found)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
@@ -152,11 +175,17 @@ class StudyResult(Reportable):
         return pd.DataFrame(rows, columns=["model", "term", "coefficient"])
 
     @cached_property
+    def _predicted(self) -> dict[Refit, Predictions]:
+        if not isinstance(points := self.inputs.points, NewRows):
+            return {}
+        return {fit: fit.trained(self.inputs.encoding).predictions(points) for fit in self.refits}
+
+    @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Each model's prediction at each point, counted from 1. An incomplete point has none."""
+        """Each model's prediction at each point, counted from 1. The notes explain any that is missing."""
         frames = []
-        for fit in self.refits if self.points is not None else ():
-            predicted = lined_up(fit(self.points), self.complete)
+        for fit in self.refits if self.inputs.points is not None else ():
+            predicted = self._predicted[fit].values if self._predicted else fit(self.inputs.points)
             frames.append(
                 pd.DataFrame(
                     {
@@ -184,20 +213,43 @@ class StudyResult(Reportable):
             if self.ok
             else f"{proven:,} of {runs:,} fits are proven optimal."
         )
-        if self.best is None:
-            return proof + " No rows were held out, so no model is named best." * (not self.folds)
-        error = held_out_errors([self.best], self.folds, self.records)[self.best]
-        return f"The best model is {self.best.label}, with a held-out RMSE of {error:,.6g}. {proof}"
+        return " ".join([*self._findings(), proof, *(self.model.cautions if self.model else ())])
+
+    def _findings(self) -> Iterator[str]:
+        chosen = len({candidate.label for candidate in self.candidates}) > 1
+        if self.best is not None:
+            error = self._pool.scores(self.best, self.records)["rmse"]
+            if chosen:
+                yield (
+                    f"The best model is {self.best.label}. Its RMSE of {error:,.6g} is optimistic, since it "
+                    "was selected on those rows."
+                )
+            else:
+                yield f"The held-out RMSE of {self.best.label} is {error:,.6g}."
+        elif chosen and not self.folds:
+            yield "There is no split, so no model is named best."
+        if self.held_out is not None:
+            yield f"On {self.held_out.rows}, the RMSE is {self.held_out.scores['rmse']:,.6g}."
+        elif chosen and self.best is not None:
+            yield "For an honest figure, name a test file."
+
+    @property
+    def notes(self) -> list[str]:
+        found = [*self.data.notes, *(note for test in self._tests.values() for note in test.notes)]
+        found += [predictions.summary for predictions in self._predicted.values() if predictions.blank]
+        return list(dict.fromkeys(found))
 
     def to_dict(self) -> dict[str, Any]:
-        tables = ("table", "summary", "coefficients", "predictions")
+        tables = ("table", "summary", "coefficients", "predictions", "test")
         return {
             "format": FORMAT,
             "ok": self.ok,
             "verdict": self.verdict,
             "best": self.best.columns if self.best else None,
             "rows": self.data.shape[0],
-            "notes": list(self.data.notes),
+            "notes": self.notes,
+            "held_out": self.held_out.to_dict() if self.held_out else None,
+            "cautions": list(self.model.cautions) if self.model else [],
             **{name: getattr(self, name).to_dict("records") for name in tables},
         }
 
@@ -212,6 +264,9 @@ class StudyResult(Reportable):
 
     def __repr__(self) -> str:
         table = self.brief().head(15).to_string(index=False, na_rep="-", float_format="{:.4g}".format)
+        if len(self.test) > 1:
+            scores = self.test.head(15).to_string(index=False, na_rep="-", float_format="{:.4g}".format)
+            table += f"\n\nOn {self.inputs.source.test}:\n{scores}"
         return f"{table}\n\n{self.verdict}"
 
     def _repr_html_(self) -> str:

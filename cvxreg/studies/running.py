@@ -2,76 +2,133 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from cvxreg.data.dataset import from_design
-from cvxreg.data.design import Design, design, load
-from cvxreg.data.generated import GENERATORS
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath, check_folder
 from cvxreg.progress import announce
-from cvxreg.studies import planning, store
-from cvxreg.studies.results import StudyResult, held_out_errors
+from cvxreg.studies import planning, splits, store
+from cvxreg.studies.inputs import Inputs, files, located, read_inputs
+from cvxreg.studies.planning import Candidate
+from cvxreg.studies.refits import Refit
+from cvxreg.studies.results import StudyResult
+from cvxreg.studies.runs import training
 from cvxreg.studies.scheduling import Scheduler, cluster
-from cvxreg.studies.schema import FIGURES, TABLES, Data, Predict, Study, parse, read_study
+from cvxreg.studies.schema import FIGURES, TABLES, Study, parse, read_study
+from cvxreg.studies.scoring import HeldOut, Pool
+from cvxreg.studies.several import StudyResults
 
 _FEW = 12  # up to this many candidates, every one is also fitted to all the rows
 
 
-def _design(source: Data, base: Path) -> tuple[Design, list[str]]:
-    if source.generated is not None:
-        frame = GENERATORS[source.generated](source.seed)
-        made = design(
-            frame, source.target or frame.columns[-1], source.features, source.weights, source.options
-        )
-        return made, [f"The data is generated (“{source.generated}”, seed {source.seed}), not measured."]
-    file, target_file = _inputs(base, source.file, source.target_file)
-    return load(str(file), source.target, source.features, target_file, source.weights, source.options), []
-
-
-def _inputs(base: Path, *names: str | None) -> list[Path | None]:
-    if any("\0" in name for name in names if name):
-        raise InputError("A path in the study holds a NUL character.")
+def _prefixes(study: Study) -> list[str]:
+    """What each data set's outputs start with."""
+    if len(study.data) == 1:
+        return [""]
     return [
-        None if name is None else Path(name) if name == "-" else base / Path(name).expanduser()
-        for name in names
+        f"{k}-{re.sub(r'[^A-Za-z0-9_]+', '-', source.label)[:30]}-" for k, source in enumerate(study.data, 1)
     ]
 
 
-def _points(predict: Predict, fitted: Design, base: Path) -> tuple[Any, np.ndarray]:
-    if predict.file is not None:
-        if predict.points:
-            raise InputError("predict: give points or file, not both.")
-        return fitted.encode(str(_inputs(base, predict.file)[0]))
-    if not predict.points:
-        return None, np.empty(0, bool)
-    if all(isinstance(point, dict) for point in predict.points):
-        return fitted.encode(pd.DataFrame(predict.points))
-    if any(isinstance(point, dict) or len(point) != len(fitted.feature_names) for point in predict.points):
-        raise InputError(
-            f"predict.points: each point must list these features, in order: "
-            f"{', '.join(fitted.feature_names)}."
-        )
-    return np.array(predict.points, dtype=float), np.ones(len(predict.points), bool)
-
-
 def _outputs(study: Study) -> list[str]:
-    tables = [f"tables/{name}.csv" for name in TABLES]
-    figures = [f"figures/{name}.png" for name in ("scores", *FIGURES)]
-    return [store.NAME, *(f"report.{suffix}" for suffix in study.output.formats), *tables, *figures]
+    names = [store.NAME, *(f"report.{suffix}" for suffix in study.output.formats)]
+    for prefix in {"", *_prefixes(study)}:
+        names += [f"tables/{prefix}{name}.csv" for name in TABLES]
+        names += [f"figures/{prefix}{name}.png" for name in ("scores", *FIGURES)]
+        names.append(f"{prefix}best.model")
+    return names
 
 
 def output_folder(study: Study, path: Path | None, out: StrPath | None) -> Path | None:
     if out is not None:
         return Path(out)
     if study.output.folder is not None:
-        return _inputs(path.parent if path else Path(), study.output.folder)[0]
+        return located(path.parent if path else Path(), study.output.folder)
     return path.with_name(f"{path.stem}-output") if path else None
+
+
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    """One data set's share of the study, checked and ready to run."""
+
+    study: Study
+    inputs: Inputs
+    folds: list[splits.Fold]
+    candidates: list[Candidate]
+
+    @classmethod
+    def of(cls, study: Study, inputs: Inputs) -> _Plan:
+        folds = splits.folds(study.split, len(inputs.data.y), inputs.groups)
+        candidates, notes = planning.candidates(study, inputs.data, len(folds))
+        data = replace(inputs.data, notes=(*inputs.data.notes, *notes))
+        return cls(study, replace(inputs, data=data), folds, candidates)
+
+    def run(self, runner: Scheduler, prefix: str, folder: Path | None) -> StudyResult:
+        study, folds, whole = self.study, self.folds, splits.whole(self.study.split.seed)
+        runner.run(self.candidates, folds)
+        scores = Pool(runner.data, folds).certified(self.candidates, runner.records)
+        ranked = sorted(scores, key=lambda candidate: scores[candidate]["rmse"])
+        refitted = self.candidates
+        if folds and len(self.candidates) > _FEW and not study.output.figures:
+            refitted = list({candidate.grid: candidate for candidate in reversed(ranked)}.values())
+        runner.run(refitted, [whole])
+        outer = None
+        if self.inputs.test is None and len({candidate.label for candidate in ranked}) > 1:
+            outer = self._outer(replace(runner, records={}), ranked[0].size)
+        return StudyResult(
+            study,
+            self.inputs,
+            self.candidates,
+            folds,
+            whole,
+            runner.records,
+            outer,
+            runner.reused,
+            folder,
+            prefix,
+        )
+
+    def _outer(self, runner: Scheduler, size: int) -> HeldOut | None:
+        """Choose again without some rows, and score that choice on them. None if it cannot be done."""
+        data = runner.data
+        try:
+            outer, inner = splits.nested(self.study.split, len(data.y), self.inputs.groups)
+        except InputError:
+            return None
+        # One solver for each model is enough.
+        rivals = list({one.label: one for one in reversed(self.candidates) if one.size == size}.values())[
+            ::-1
+        ]
+        runner.run(rivals, [inner])
+        if not (scores := Pool(data, [inner]).certified(rivals, runner.records)):
+            return None
+        winner = min(scores, key=lambda candidate: scores[candidate]["rmse"])
+        runner.run([winner], [outer])
+        if not (record := runner.records[winner, outer]).row["certified"]:
+            return None
+        predicted = Refit.of(winner, record, *training(data, winner, outer))(data.X[outer.test])
+        source = f"that were kept out of a second search, which chose {winner.label}"
+        return HeldOut(source, data.y[outer.test], predicted, data.weights[outer.test])
+
+
+def _write(result: StudyResult | StudyResults, parts: list[StudyResult], folder: Path) -> None:
+    for part in parts:
+        if part.model is not None and part.model.storable:
+            part.model.save(folder / f"{part.prefix}best.model")
+    output = result.study.output
+    if output.formats:
+        announce("writing the report")
+        document = result.document()
+        for suffix in output.formats:
+            document.save(folder / f"report.{suffix}")
+        if "csv" in output.formats:
+            document.save_tables(folder / "tables")
+        if output.figures:
+            document.save_figures(folder / "figures")
 
 
 def run_study(
@@ -81,12 +138,12 @@ def run_study(
     data: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> StudyResult:
+) -> StudyResult | StudyResults:
     """Run a study file, or a dict of the same content, and write its outputs.
 
     They go to `out`, or the study's own folder, or beside the file in NAME-output; a dict that names no
     folder writes nothing. `data` replaces the [data] table, with paths from the current folder. `scheduler`
-    is a Dask scheduler's address.
+    is a Dask scheduler's address. A study of several data sets gives a `StudyResults`.
     """
     path = None if isinstance(study, Mapping) else Path(study).expanduser()
     plan = parse(study) if isinstance(study, Mapping) else read_study(Path(study).expanduser())
@@ -96,37 +153,17 @@ def run_study(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}.")
     if folder := output_folder(plan, path, out):
-        inputs = [
-            path,
-            *_inputs(data_base, plan.data.file, plan.data.target_file),
-            *_inputs(base, plan.predict.file),
-        ]
-        folder = check_folder(folder, _outputs(plan), inputs)
+        folder = check_folder(folder, _outputs(plan), [path, *files(plan, base, data_base)])
 
-    fitted, notes = _design(plan.data, data_base)
-    rows = from_design(fitted, notes)
-    points, complete = _points(plan.predict, fitted, base)
-    folds, whole = planning.folds(plan.split, len(rows.y))
-    candidates = planning.candidates(plan, rows, len(folds))
+    plans = [_Plan.of(plan, read_inputs(plan, source, base, data_base)) for source in plan.data]
     with store.opened(folder) as kept, cluster(scheduler) as remote:
-        runner = Scheduler(rows, kept, jobs or plan.jobs, remote)
-        runner.run(candidates, folds)
-        refitted = candidates
-        if folds and len(candidates) > _FEW and not plan.output.figures:
-            errors = held_out_errors(candidates, folds, runner.records)
-            worst_first = sorted(errors, key=errors.__getitem__)[::-1]
-            refitted = list({candidate.grid: candidate for candidate in worst_first}.values())
-        runner.run(refitted, [whole])
-    result = StudyResult(
-        plan, rows, candidates, folds, whole, runner.records, points, complete, runner.reused, folder
-    )
-    if folder and plan.output.formats:
-        announce("writing the report")
-        document = result.document()
-        for suffix in plan.output.formats:
-            document.save(folder / f"report.{suffix}")
-        if "csv" in plan.output.formats:
-            document.save_tables(folder / "tables")
-        if plan.output.figures:
-            document.save_figures(folder / "figures")
+        parts = [
+            one.run(Scheduler(one.inputs.data, kept, jobs or plan.jobs, remote), prefix, folder)
+            for one, prefix in zip(plans, _prefixes(plan), strict=True)
+        ]
+    result: StudyResult | StudyResults = parts[0]
+    if len(parts) > 1:
+        result = StudyResults(plan, {part.inputs.source.label: part for part in parts}, folder)
+    if folder:
+        _write(result, parts, folder)
     return result

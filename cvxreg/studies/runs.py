@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from cvxreg import fitting
-from cvxreg.data.dataset import Dataset, dataset
+from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import Transform
 from cvxreg.errors import CvxregError
 from cvxreg.proof.answer import Point, Predictor
-from cvxreg.scores import scores
+from cvxreg.proof.plain import plain_certificate
+from cvxreg.scores import RMSE, Criterion, scores
 from cvxreg.solvers.attempts import Solve
 from cvxreg.solvers.backends import Run
-from cvxreg.studies.planning import Candidate, Fold
+from cvxreg.studies.planning import Candidate
+from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record
 
 SCORES = ("rmse", "mae", "r2")
@@ -34,13 +36,12 @@ class Task:
 def training(data: Dataset, candidate: Candidate, fold: Fold) -> tuple[Dataset, Transform]:
     """The fold's training rows, preprocessed with what they alone show."""
     if len(fold.test) or candidate.size:
-        rows = fold.train(len(data.y), candidate.size)
-        data = dataset(data.X[rows], data.y[rows], data.weights[rows], names=data.names, target=data.target)
+        data = data.take(fold.train(len(data.y), candidate.size))
     return fitting.preprocessed(candidate.model, data, candidate.standardize, candidate.polynomial)
 
 
 def _held_out(
-    predictors: list[Predictor], X: Any, y: np.ndarray, weights: np.ndarray
+    predictors: list[Predictor], X: Any, y: np.ndarray, weights: np.ndarray, criterion: Criterion
 ) -> list[dict[str, float]]:
     found: list[dict[str, float]] = []
     step = max(1, 2**22 // len(y))
@@ -51,10 +52,10 @@ def _held_out(
         else:
             predicted = np.array([predictor(X) for predictor in batch])
         measured = scores(y, predicted, weights)
-        found += [
-            dict(zip(SCORES, row, strict=True))
-            for row in zip(*(measured[name].tolist() for name in SCORES), strict=True)
-        ]
+        columns = {name: measured[name].tolist() for name in SCORES}
+        if criterion != RMSE:
+            columns["loss"] = criterion.loss(y - predicted, weights).tolist()
+        found += [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return found
 
 
@@ -71,6 +72,8 @@ def _record(solve: Solve, **columns: Any) -> Record:
         return Record(row)
     predictor = solve.answer.predictor
     row["intercept"] = predictor.intercept
+    if not row["test_rows"]:  # a fit to every row may be saved as the study's best
+        row["certificate"] = plain_certificate(solve.answer.certificate)
     if predictor.precise:
         row["precise"] = True
     if predictor.epsilon is not None and predictor.support is not None:
@@ -99,7 +102,9 @@ def perform(data: Dataset, task: Task, parallel: bool) -> list[Record]:
             solves = [fitting.solve(first.model.bind(train), first.settings, start)]
         predictors = [solve.answer.predictor for solve in solves if solve.answer]
         scored = iter(
-            _held_out(predictors, transform(data.X[test]), data.y[test], data.weights[test])
+            _held_out(
+                predictors, transform(data.X[test]), data.y[test], data.weights[test], first.model.criterion
+            )
             if len(test)
             else ()
         )

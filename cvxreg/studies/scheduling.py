@@ -16,8 +16,9 @@ from cvxreg import fitting
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError
 from cvxreg.progress import announce, listening
-from cvxreg.studies.planning import Candidate, Fold
+from cvxreg.studies.planning import Candidate
 from cvxreg.studies.runs import Task, failed, perform
+from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record, Store, key
 from cvxreg.threads import allowed, team
 

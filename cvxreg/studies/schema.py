@@ -14,7 +14,7 @@ from cvxreg.data.generated import GENERATORS
 from cvxreg.data.options import ReadOptions
 from cvxreg.errors import InputError, unknown
 
-FORMAT = 1
+FORMAT = 2
 FIGURES = (
     "fits",
     "ridge-path",
@@ -24,7 +24,7 @@ FIGURES = (
     "performance-profile",
     "time-rows",
 )
-TABLES = ("data", "summary", "solvers", "failures", "coefficients", "predictions", "descent")
+TABLES = ("data", "summary", "solvers", "failures", "coefficients", "predictions", "descent", "test")
 
 T = TypeVar("T")
 # One value, or a list of them.
@@ -53,6 +53,7 @@ class Section(BaseModel):
 
 
 class Data(Section):
+    name: str | None = None
     file: str | None = None
     generated: str | None = None
     seed: Seed = 0
@@ -60,6 +61,7 @@ class Data(Section):
     target_file: str | None = None
     features: Several[str | int] = []
     weights: str | int | None = None
+    test: str | None = None
 
     @classmethod
     def further_keys(cls, given: Mapping[str, Any]) -> list[str]:
@@ -80,12 +82,16 @@ class Data(Section):
         return self
 
     @property
+    def label(self) -> str:
+        return self.name or self.generated or Path(str(self.file)).stem
+
+    @property
     def options(self) -> ReadOptions:
         return ReadOptions(**(self.model_extra or {}))
 
 
 class Preprocess(Section):
-    standardize: bool = False
+    standardize: bool | None = None
     polynomial: Annotated[Several[Count], Field(min_length=1)] = [1]
 
 
@@ -126,6 +132,8 @@ class Split(Section):
     shuffle: bool = True
     seed: Seed = 0
     sizes: Several[Count] = []
+    group: str | int | None = None
+    ordered: bool = False
 
     @model_validator(mode="after")
     def _one_kind(self) -> Split:
@@ -133,6 +141,8 @@ class Split(Section):
             raise ValueError("Give folds or holdout, not both.")
         if self.folds == 1:
             raise ValueError("folds must be at least 2, or 0 for no split.")
+        if self.ordered and self.group is not None:
+            raise ValueError("Give group or ordered, not both.")
         return self
 
 
@@ -163,13 +173,21 @@ class Study(Section):
     format: int
     title: str = "Study"
     jobs: Annotated[int, Field(ge=1, le=1024)] | None = None
-    data: Data
+    defaults: Literal["data", "fixed"] = "data"
+    data: Annotated[Several[Data], Field(min_length=1)]
     preprocess: Preprocess = Preprocess()
     models: Annotated[list[Grid], Field(min_length=1)]
     split: Split = Split()
     predict: Predict = Predict()
     gradient_descent: GradientDescent = GradientDescent()
     output: Output = Output()
+
+    @model_validator(mode="after")
+    def _distinct_data(self) -> Study:
+        labels = [source.label.casefold() for source in self.data]
+        for label in {label for label in labels if labels.count(label) > 1}:
+            raise ValueError(f"Two data sets are called {label!r}. Give each a name of its own.")
+        return self
 
 
 def explain(error: ValidationError, prefix: str = "") -> str:
@@ -187,16 +205,28 @@ def explain(error: ValidationError, prefix: str = "") -> str:
     return f"{place}: " * bool(place) + message.rstrip(".") + "."
 
 
+def migrated(content: Mapping[str, Any]) -> dict[str, Any]:
+    """The same study in today's format. In format 1, no default came from the data."""
+    if content.get("format") == 1:
+        return {"defaults": "fixed", **content, "format": FORMAT}
+    return dict(content)
+
+
 def parse(content: Mapping[str, Any], source: str = "The study") -> Study:
-    if "format" in content and content["format"] != FORMAT:
+    content = migrated(content)
+    if content.get("format", FORMAT) != FORMAT:
         raise InputError(
-            f"{source} has format {content['format']!r}, and this version of cvxreg reads format {FORMAT}."
+            f"{source} has format {content['format']!r}, and this version of cvxreg reads formats "
+            f"1 to {FORMAT}."
         )
     try:
-        return Study.model_validate(dict(content))
+        return Study.model_validate(content)
     except ValidationError as error:
+        fault = explain(error)
+        if not isinstance(content.get("data"), list):  # one [data] table has no number
+            fault = fault.replace("data[1]", "data", 1)
         hint = f" Start the file with: format = {FORMAT}" * (error.errors()[0]["loc"] == ("format",))
-        raise InputError(f"{source}: {explain(error)}{hint}") from None
+        raise InputError(f"{source}: {fault}{hint}") from None
 
 
 def read_study(path: Path) -> Study:

@@ -165,7 +165,7 @@ def test_one_failed_run_never_loses_the_rest(tmp_path, monkeypatch):
         (study(split={"folds": 51}), "too few"),
         (study(split={"folds": "five"}), "split.folds"),
         (study(predict={"points": [[1]]}), "area, bedrooms"),
-        (study(format=2), "reads format 1"),
+        (study(format=3), "reads formats 1 to 2"),
         (study(RIDGE | {"polynomial": 5000}), "Lower the degree"),
         (
             study(
@@ -223,7 +223,7 @@ def test_a_damaged_file_gives_a_study_or_a_message(tmp_path_factory, at, length,
     whole, path = (STUDIES / "houses.toml").read_bytes(), tmp_path_factory.getbasetemp() / "damaged.toml"
     path.write_bytes(whole[:at] + insert + whole[at + length :])
     with suppress(cvxreg.InputError):
-        assert read_study(path).format == 1
+        assert read_study(path).format == 2
 
 
 class Fatal:

@@ -1,0 +1,107 @@
+"""What the report of one fit holds."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from cvxreg.report import sections
+from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading, Paragraph, Table, Verdict
+from cvxreg.report.figures import diagnostics, fits
+from cvxreg.studies.single import SingleFit
+
+
+def _scores(result: SingleFit, found: dict[str, Any]) -> Table:
+    rows = [("fitted", found["rows"], found["scores"])]
+    caption = "Scores on the rows that the model was fitted to, which flatter it."
+    if result.held_out is not None:
+        rows.append(("held out", len(result.held_out.y), result.held_out.scores))
+        caption += f" Held out are {result.held_out.rows}."
+    frame = pd.DataFrame(
+        [(name, count, scores["rmse"], scores["mae"], scores["r2"]) for name, count, scores in rows],
+        columns=["rows", "count", "RMSE", "MAE", "R²"],
+    )
+    return Table("scores", frame, caption, {"count": ",d", "RMSE": ",.6g", "MAE": ",.6g", "R²": ".4f"})
+
+
+def _residuals(result: SingleFit) -> Iterator[Block]:
+    data, held, trained = result.data, result.held_out, result.trained
+    yield Heading("Residuals")
+    if data.shape[1] == 1:
+        curves = {result.model.label: lambda X: trained.answer.predictor(trained.transform(X))}
+        yield Figure("fit", "The fit over its one feature.", partial(fits.curves, data, curves))
+    y, predicted, rows = data.y, result.fitted, "the rows that were fitted"
+    if held is not None:
+        y, predicted, rows = held.y, held.predicted, "the held-out rows"
+    caption = (
+        f"Of {rows}. A curve or a funnel in the residuals, or a drift along the rows, is structure that the "
+        "model has missed."
+    )
+    if len(y) > fits.MOST_POINTS:
+        caption += f" A random {fits.MOST_POINTS:,} are drawn as points."
+    yield Figure("residuals", caption, partial(diagnostics.residuals, y, predicted, data.target))
+
+
+def _tuning(result: SingleFit) -> Iterator[Block]:
+    if (search := result.search) is None:
+        return
+    criterion = search.model.criterion.name
+    yield Heading("Tuning")
+    yield Paragraph(search.summary)
+    caption = "The validation curve along each parameter"
+    caption += (
+        ", with the others at their best. Grey points are off those lines." if len(search.names) > 1 else "."
+    )
+    yield Figure("validation", caption, partial(diagnostics.validation, search.tried, criterion))
+    frame = search.tried.sort_values("error", kind="stable").rename(columns={"error": criterion})
+    yield Table("tuning", frame, "What was tried, best first.", dict.fromkeys(frame, ",.6g"), max_rows=8)
+
+
+def _proof(result: SingleFit) -> Iterator[Block]:
+    certificate = result.trained.certificate
+    conditions = certificate.conditions.rename(columns={"ok": "holds", "worst_row": "worst row"})
+    yield Heading("Certificate")
+    yield Facts(certificate.bounds())
+    formats = {"residual": ".1e", "tolerance": ".1e"}
+    yield Table("kkt", conditions, "The KKT conditions.", formats, {"holds": ~conditions.holds})
+    yield from map(Paragraph, certificate.notes)
+
+
+def document(result: SingleFit) -> Document:
+    found, trained, settings = result.to_dict(), result.trained, result.settings
+    facts = {
+        "File": result.source,
+        "Model": result.model.label,
+        "Preprocessing": "none" if trained.transform.scale is None else "standardised",
+        "Solver": f"{result.solve.solver} ({result.solve.form})",
+    }
+    record = sections.provenance(result.data, {"tol": f"{settings.tol:g}"})
+    scores = _scores(result, found)
+    blocks: list[Block] = [
+        Verdict(
+            trained.certificate.verdict,
+            None if result.ok and trained.cautions else result.ok,
+            " ".join([*result.warnings, *trained.cautions]),
+        ),
+        Facts(facts),
+        scores,
+        *_residuals(result),
+        *_tuning(result),
+    ]
+    if "coef" in found:
+        terms = pd.DataFrame(
+            [("(intercept)", found["intercept"]), *found["coef"].items()], columns=["term", "coefficient"]
+        )
+        caption = "In the file's own units."
+        blocks += [Heading("Coefficients"), Table("coefficients", terms, caption, {"coefficient": ".9g"})]
+    blocks += [
+        *sections.describe(replace(result.data, notes=tuple(result.notes))),
+        *_proof(result),
+        *sections.reproduce(record),
+    ]
+    whole = found | record | {"file": result.source}
+    return Document(
+        f"{result.model.title} of {result.data.target}", blocks, Data(scores.frame, whole, scores)
+    )

@@ -21,7 +21,7 @@ def search(data, model):
     """From reading the file to the table of results, with every run kept in a fresh folder."""
     with tempfile.TemporaryDirectory() as folder:
         study = {
-            "format": 1,
+            "format": 2,
             "data": data,
             "preprocess": {"standardize": True},
             "models": [model],
@@ -39,12 +39,12 @@ def main():
         make_pipeline(StandardScaler(), SVR()),
         grid,
         cv=KFold(5, shuffle=True, random_state=0),
-        scoring="neg_root_mean_squared_error",
+        scoring="neg_mean_squared_error",
         n_jobs=-1,
     )
     ours, result = timed(partial(search, {"file": ABALONE}, {"model": "svr", **GRID}), 3, 10)
     theirs, _ = timed(partial(peer.fit, X.toarray(), y), 2, 30)
-    assert abs(result.summary.rmse.iloc[0] + peer.best_score_) < 1e-3
+    assert abs(result.summary.rmse.iloc[0] ** 2 + peer.best_score_) < 5e-3
     table(
         [{"search": "RBF on abalone, 5 C × 3 γ × 5 folds", "ours, s": ours, "× GridSearchCV": theirs / ours}]
     )

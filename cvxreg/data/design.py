@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvxreg.data.encoding import Encoding, Heading, cell_options
-from cvxreg.data.features import Coded, Features, find_levels, gaps, groups, kind_of, numbers, sample_weights
+from cvxreg.data.features import Coded, Features, find_levels, gaps, groups, numbers, sample_weights
 from cvxreg.data.frames import from_frame
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read
@@ -63,12 +63,9 @@ def _complete(count: int, missing: list[np.ndarray]) -> np.ndarray:
 def _default_features(table: Table, taken: set[int], forced: set[int], notes: list[str]) -> list[int]:
     unfit: dict[str, list[str]] = {}
     for position, column in enumerate(table.columns):
-        kind = kind_of(table.names[position], column)
-        usable = kind in ("numbers", "categories") or position in forced
-        if column.problem and kind != "row names":  # it may be a feature, so its problem must be raised
-            usable = True
+        usable = column.kind in ("numbers", "categories") or column.problem or position in forced
         if position not in taken and not usable:
-            unfit.setdefault(kind, []).append(table.names[position])
+            unfit.setdefault(column.kind, []).append(table.names[position])
             taken.add(position)
     for kind, names in unfit.items():
         verb = "holds" if len(names) == 1 else "hold"
@@ -196,7 +193,7 @@ def _build(
     if not positions:
         raise InputError(" ".join([f"{table.source} has no column to use as a feature.", *notes]))
     coding = Features.of(table, positions, levels)
-    naming = {at for at, column in enumerate(table.columns) if kind_of(table.names[at], column) in _NAMING}
+    naming = {at for at, column in enumerate(table.columns) if column.kind in _NAMING}
     if grouped is not None:
         naming.add(grouped)
     encoding = Encoding(

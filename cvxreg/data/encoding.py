@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvxreg.data.features import Coded, Features, gaps, kind_of, labels, numbers, sample_weights
+from cvxreg.data.features import Coded, Features, gaps, labels, numbers, sample_weights
 from cvxreg.data.frames import from_frame
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read
@@ -161,7 +161,7 @@ class NewRows:
         return {
             name: _as_written(column)
             for position, (name, column) in enumerate(zip(table.names, table.columns, strict=False))
-            if position in known or (position not in others and kind_of(name, column) == "row names")
+            if position in known or (position not in others and column.kind == "row names")
         }
 
     def answers(self) -> tuple[np.ndarray, np.ndarray] | None:

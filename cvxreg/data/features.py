@@ -13,11 +13,7 @@ from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
 
 _ROWS_AT_ONCE = 2**13  # so that columns are transposed inside the cache
-
-
-def kind_of(name: str, column: Column) -> str:
-    """A column called id is an identifier, even where some of its values repeat."""
-    return "row names" if name.casefold() == "id" else column.kind
+_TRUTHS: dict[str | float, float] = {"false": 0.0, "true": 1.0}  # words in a file, but numbers in a DataFrame
 
 
 def numbers(table: Table, position: int, role: str) -> np.ndarray:
@@ -88,10 +84,14 @@ def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, no
 def _codes(column: Column, levels: list[str]) -> np.ndarray:
     """Each row's place among the levels; −1 for a gap, and for a level that is not among them."""
     found = labels(column)
+
+    def key(label: str) -> str | float:
+        return _TRUTHS.get(_key(label), _key(label))
+
     exact, loose = {level: code for code, level in enumerate(levels)}, dict[str | float, int]()
     for level, code in exact.items():
-        loose[_key(level)] = -1 if _key(level) in loose else code
-    known = [exact.get(label, loose.get(_key(label), -1)) for label in found.categories]
+        loose[key(level)] = -1 if key(level) in loose else code
+    known = [exact.get(label, loose.get(key(label), -1)) for label in found.categories]
     return np.array([*known, -1], dtype=np.int32)[found.codes]
 
 

@@ -43,8 +43,10 @@ class Ladder:
     lowest: int
     highest: int
     reach: int = 1  # the rungs to try on each side of the best so far
+    probes: tuple[int, ...] = ()  # far rungs to try at the start, where a second valley may lie
+    matters_under: float = math.inf  # the held-out loss above which this parameter is not worth any fits
 
-    def value(self, rung: int) -> float:
+    def value(self, rung: float) -> float:
         return self.start * self.ratio**rung
 
 
@@ -164,6 +166,11 @@ class Model(ABC):
     def ladders(self, data: Dataset) -> dict[str, Ladder]:
         """The parameters to tune on this preprocessed data, for a model that has its `defaults`."""
         return {}
+
+    @property
+    def search_tol(self) -> float:
+        """A gap that moves a held-out score far less than one rung of a ladder does."""
+        return 1e-5
 
     @property
     def criterion(self) -> Criterion:

@@ -81,7 +81,8 @@ class Huber(Model):
         return {"delta": _EFFICIENT * noise}
 
     def ladders(self, data: Dataset) -> dict[str, Ladder]:
-        return {"delta": Ladder(self.delta, 2.0, -6, 4), "alpha": Ladder(data.x_scale**2, 4.0, -6, 10)}
+        penalty = Ladder(data.total_weight * data.x_scale**2 / 100, 4.0, -8, 8, reach=3)
+        return {"alpha": penalty, "delta": Ladder(self.delta, 2.0, -6, 4)}
 
     @property
     def criterion(self) -> Criterion:

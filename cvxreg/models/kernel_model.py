@@ -59,8 +59,16 @@ class KernelModel(Model):
     def ladders(self, data: Dataset) -> dict[str, Ladder]:
         # In a polynomial kernel with no constant, γ only rescales the penalty.
         if self.kernel == "rbf" or (self.kernel == "poly" and self.coef0):
-            return {"gamma": Ladder(1 / data.x_variance, 2.5, -6, 8)}
+            # A wide RBF kernel sees fine detail as noise, and no small step from there shows otherwise.
+            return {
+                "gamma": Ladder(1 / data.x_variance, 2.5, -6, 8, probes=(3,) if self.kernel == "rbf" else ())
+            }
         return {}
+
+    @property
+    def search_tol(self) -> float:
+        # A kernel's gap is mostly in the last few rows' multipliers, long after its predictions have settled.
+        return super().search_tol if self.kernel == "linear" else 0.1
 
     def out_of_scale(self, data: Dataset, flat: bool) -> str:
         if self.kernel != "rbf":

@@ -69,7 +69,12 @@ class KernelRidge(KernelModel):
         return {"alpha": 1 / 3, "fit_intercept": True} | super().defaults(data, given)
 
     def ladders(self, data: Dataset) -> dict[str, Ladder]:
-        return super().ladders(data) | {"alpha": Ladder(self.alpha, 4.0, -7, 10)}
+        if self.kernel == "linear":
+            return self._linear.ladders(data)
+        return super().ladders(data) | {"alpha": Ladder(self.alpha, 4.0, -10, 10)}
+
+    def leave_one_out(self, data: Dataset) -> Callable[[Any], Any] | None:
+        return self._linear.leave_one_out(data) if self.kernel == "linear" else None
 
     def formulas(self) -> dict[str, str]:
         return self._linear.formulas() | {"stationarity: w": "λw = Lᵀu"}

@@ -126,6 +126,8 @@ class SupportVectorModel(KernelModel):
         return {"C": 3 * data.y_scale} | super().defaults(data, given)
 
     def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        if self.kernel == "linear":  # a large C is as good as any larger, so a step from there shows nothing
+            return {"C": Ladder(self.C / 27, 3.0, -8, 9, reach=3)}
         return super().ladders(data) | {"C": Ladder(self.C, 3.0, -8, 6)}
 
     def out_of_scale(self, data: Dataset, flat: bool) -> str:
@@ -160,6 +162,11 @@ class SVR(SupportVectorModel):
 
     def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
         return super().defaults(data, given) | {"epsilon": 0.1 * data.y_scale}
+
+    def ladders(self, data: Dataset) -> dict[str, Ladder]:
+        # The tube limits the accuracy only once the errors are about as small as it is.
+        tube = Ladder(self.epsilon, 3.0, -6, 2, matters_under=(1.5 * self.epsilon) ** 2)
+        return super().ladders(data) | {"epsilon": tube}
 
     def out_of_scale(self, data: Dataset, flat: bool) -> str:
         if flat and self.epsilon > data.y_scale:

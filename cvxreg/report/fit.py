@@ -12,6 +12,8 @@ from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading
 from cvxreg.report.figures import diagnostics, fits
 from cvxreg.studies.single import SingleFit
 
+_BEST = 6  # rows of the search's table
+
 
 def _scores(result: SingleFit, found: dict[str, Any]) -> Table:
     rows = [("fitted", found["rows"], found["scores"])]
@@ -52,11 +54,20 @@ def _tuning(result: SingleFit) -> Iterator[Block]:
     yield Paragraph(search.summary)
     caption = "The validation curve along each parameter"
     caption += (
-        ", with the others at their best. Grey points are off those lines." if len(search.names) > 1 else "."
+        ", with the rest held near their best. Grey points have other values of those."
+        if len(search.names) > 1
+        else "."
     )
-    yield Figure("validation", caption, partial(diagnostics.validation, search.tried, criterion))
+    if search.tried.estimated.any():
+        caption += " The error of a candidate that fell well behind is estimated from its first folds."
+    yield Figure(
+        "validation",
+        caption,
+        partial(diagnostics.validation, search.tried.drop(columns="estimated"), criterion),
+    )
     frame = search.tried.sort_values("error", kind="stable").rename(columns={"error": criterion})
-    yield Table("tuning", frame, "What was tried, best first.", dict.fromkeys(frame, ",.6g"), max_rows=8)
+    caption = "The best that were tried. The JSON report has them all."
+    yield Table("tuning", frame.head(_BEST), caption, dict.fromkeys([*search.names, criterion], ",.7g"))
 
 
 def _proof(result: SingleFit) -> Iterator[Block]:
@@ -90,18 +101,17 @@ def document(result: SingleFit) -> Document:
         *_residuals(result),
         *_tuning(result),
     ]
+    table = scores  # the one that the CSV and LaTeX forms hold
     if "coef" in found:
         terms = pd.DataFrame(
             [("(intercept)", found["intercept"]), *found["coef"].items()], columns=["term", "coefficient"]
         )
-        caption = "In the file's own units."
-        blocks += [Heading("Coefficients"), Table("coefficients", terms, caption, {"coefficient": ".9g"})]
+        table = Table("coefficients", terms, "Coefficients, in the file's own units.", {"coefficient": ".9g"})
+        blocks += [Heading("Coefficients"), table]
     blocks += [
         *sections.describe(replace(result.data, notes=tuple(result.notes))),
         *_proof(result),
         *sections.reproduce(record),
     ]
     whole = found | record | {"file": result.source}
-    return Document(
-        f"{result.model.title} of {result.data.target}", blocks, Data(scores.frame, whole, scores)
-    )
+    return Document(f"{result.model.title} of {result.data.target}", blocks, Data(table.frame, whole, table))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ class SingleFit(Reportable):
         }
 
 
-@dataclass
+@dataclass(frozen=True)
 class Recipe:
     """All that the user said of the model. It is applied afresh to each set of training rows."""
 
@@ -96,7 +96,7 @@ class Recipe:
     settings: Settings
     standardize: bool | None = None
     tune: bool = False
-    split: Split = Split()  # noqa: RUF009  it is frozen
+    split: Split = field(default_factory=Split)
 
     def choose(self, data: Dataset, groups: np.ndarray | None) -> tuple[Choice, tuning.Search | None]:
         choice = suited(self.kind, self.given, data, self.standardize, tuned=self.tune)
@@ -108,14 +108,23 @@ class Recipe:
         return replace(choice, model=search.model, taken=untuned), search
 
     def fit(
-        self, choice: Choice, data: Dataset, warnings: list[str]
+        self, choice: Choice, data: Dataset, warnings: list[str], prefix: str = ""
     ) -> tuple[Solve, Answer, Dataset, Transform]:
         problem, transform = fitting.prepare(choice.model, data, choice.standardize)
         solve = fitting.solve(problem, self.settings)
-        if warning := fitting.warning_or_error(solve, self.settings):
+        if warning := fitting.warning_or_error(solve, self.settings, prefix):
             warnings.append(warning)
         assert solve.answer is not None
         return solve, solve.answer, problem.data, transform
+
+
+def _require_splittable(recipe: Recipe, data: Dataset, groups: np.ndarray | None) -> None:
+    if recipe.kind(**recipe.given).pairwise:
+        raise InputError("A precomputed kernel cannot be split into folds. Name the kernel instead.")
+    count, noun = (len(data.y), "rows") if groups is None else (len(np.unique(groups)), "groups")
+    least = 3 if recipe.tune else 2  # one to fit on, one to score on, and one to choose on
+    if count < least:
+        raise InputError(f"Holding some out needs at least {least} {noun}, and the table has {count}.")
 
 
 def _validated(
@@ -123,13 +132,11 @@ def _validated(
 ) -> tuple[HeldOut, tuple[Choice, tuning.Search | None]]:
     """Predictions for rows that the whole recipe was kept from; and its choice on the last fold."""
     n, split = len(data.y), recipe.split
-    if recipe.kind(**recipe.given).pairwise:
-        raise InputError("A precomputed kernel cannot be split into folds. Name the kernel instead.")
     if recipe.tune:
         folds = [splits.holdout(split, n, groups)]
         source = f"that were kept out of a search and its fit ({splits.manner(split)})"
     else:
-        folds = splits.folds(split, n, groups) or [splits.holdout(split, n, groups)]
+        folds = splits.folds(split, n, groups)
         source = f"in {splits.described(split, len(folds))}"
     predicted = []
     for fold in folds:
@@ -137,7 +144,7 @@ def _validated(
         train = data.take(rows)
         chosen = recipe.choose(train, None if groups is None else groups[rows])
         announce(f"Scoring on held-out rows: fold {fold.name} of {len(folds)}")
-        _, answer, _, transform = recipe.fit(chosen[0], train, warnings)
+        _, answer, _, transform = recipe.fit(chosen[0], train, warnings, f"On fold {fold.name}: ")
         predicted.append(answer.predictor(transform(data.X[fold.test])))
     test = np.concatenate([fold.test for fold in folds])
     return HeldOut(source, data.y[test], np.concatenate(predicted), data.weights[test]), chosen
@@ -150,7 +157,10 @@ def fit_table(recipe: Recipe, design: Design, source: str, test: NewRows | None 
     held_out, chosen = None, None
     if test is not None:
         require_target(test)
-    elif recipe.tune or recipe.split.ordered or groups is not None:
+    validate = test is None and (recipe.tune or recipe.split.ordered or groups is not None)
+    if validate or recipe.tune:
+        _require_splittable(recipe, data, groups)
+    if validate:
         held_out, chosen = _validated(recipe, data, groups, warnings)
     if chosen is None or not recipe.tune or recipe.kind.path or len(data.y) < _MANY_ROWS:
         chosen = recipe.choose(data, groups)

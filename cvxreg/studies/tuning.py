@@ -1,16 +1,10 @@
-"""Choosing a model's parameters by cross-validation.
-
-Each parameter has a ladder of values, from its model's file. The search scores the rungs on each side of the
-best point so far, and moves, until that point is enclosed: so the range grows wherever the best is on its
-edge. A grid would spend most of its time in its worst corner, where C is large.
-"""
+"""Choosing a model's parameters by cross-validation."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -22,17 +16,16 @@ from cvxreg.models.base import Ladder, Model
 from cvxreg.models.defaults import shown
 from cvxreg.progress import announce, listening
 from cvxreg.studies import splits, store
+from cvxreg.studies.climbing import Climb, Scorer
 from cvxreg.studies.planning import Candidate
 from cvxreg.studies.scheduling import Scheduler
 from cvxreg.studies.schema import Split
 from cvxreg.studies.scoring import Pool
 
-Rungs = tuple[int, ...]  # a point of the search: its place on each ladder
-Scorer = Callable[[list[Model]], list[float]]  # held-out mean losses; infinite where a fit is not proven
-
-_SEARCH_TOL = 1e-2  # a gap that moves a held-out score far less than one rung does
-_ENOUGH_ROWS = 2000  # held out; further folds would cost as much again, and hardly change the choice
-_WORTHWHILE = 3e-4  # of a constant's loss, so a gain in R²: a smaller one is not worth more fits
+_ENOUGH_ROWS = 1500  # held out; further folds would cost as much again, and hardly change the choice
+_HEAT_ROWS = 300  # held out; enough to show a candidate that is far behind
+_BEHIND = 1.08  # times the leader's loss on those rows; chance seldom makes so great a difference
+_GAIN = 1e-3  # of a constant's loss, as R² measures it: a smaller gain is not worth more fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +34,9 @@ class Search:
 
     model: Model
     names: list[str]  # the parameters that were tuned
-    tried: pd.DataFrame  # a column for each of them, and `error`
+    tried: pd.DataFrame  # a column for each of them, `error`, and whether that is `estimated`
     method: str
+    rows: int
     fits: int
     limits: list[str]  # the parameters whose best value is the last of its ladder
 
@@ -55,9 +49,9 @@ class Search:
     def summary(self) -> str:
         chosen = ", ".join(shown(name, getattr(self.model, name)) for name in self.names)
         text = (
-            f"Tuning chose {chosen}, of {len(self.tried)} tried by {self.method}. Its "
-            f"{self.model.criterion.name} of {self.error:.6g} there is optimistic, since it was selected on "
-            "those rows."
+            f"Tuning on {self.rows:,} rows chose {chosen}, of {len(self.tried)} tried by {self.method}. "
+            f"Its {self.model.criterion.name} of {self.error:.6g} there is optimistic, since it was "
+            "selected on those rows."
         )
         if self.limits:
             text += f" The search for {' and '.join(self.limits)} stopped at the limit of its range."
@@ -67,6 +61,7 @@ class Search:
         return {
             "chosen": {name: getattr(self.model, name) for name in self.names},
             "method": self.method,
+            "rows": self.rows,
             "criterion": self.model.criterion.name,
             "selection_error": self.error,
             "fits": self.fits,
@@ -75,86 +70,52 @@ class Search:
         }
 
 
-def _moved(point: Rungs, axis: int, by: int) -> Rungs:
-    return (*point[:axis], point[axis] + by, *point[axis + 1 :])
+def _sufficient(folds: list[splits.Fold], rows: int) -> list[splits.Fold]:
+    """Enough to hold that many rows out: the last, which in an ordered split have the most to train on."""
+    held = np.cumsum([len(fold.test) for fold in reversed(folds)])
+    return folds[-int(np.searchsorted(held, rows) + 1) :]
 
 
-class _Climb:
-    def __init__(self, model: Model, ladders: dict[str, Ladder], score: Scorer, worthwhile: float) -> None:
-        self.model, self.ladders, self.score, self.worthwhile = model, ladders, score, worthwhile
-        self.losses: dict[Rungs, float] = {}
-        self.centre: Rungs = (0,) * len(ladders)
+class _Race:
+    """Scores from a study's runs, so each starts from the next smaller C, and a path is solved at once.
 
-    def values(self, point: Rungs) -> dict[str, float]:
-        return {name: ladder.value(k) for (name, ladder), k in zip(self.ladders.items(), point, strict=True)}
+    Candidates first run a heat on a few folds. One that is well behind the leader there goes no further, and
+    its loss is estimated from how far behind it was.
+    """
 
-    def at(self, point: Rungs) -> Model:
-        return replace(self.model, **self.values(point))
+    def __init__(
+        self, base: Candidate, runner: Scheduler, heat: list[splits.Fold], folds: list[splits.Fold]
+    ) -> None:
+        self.base, self.runner = base, runner
+        self.heat, self.final = Pool(runner.data, heat), Pool(runner.data, folds)
+        self.losses: dict[Pool, dict[Candidate, float]] = {self.heat: {}, self.final: {}}
+        self.dropped: set[Model] = set()
 
-    @property
-    def best(self) -> Rungs:
-        return min(self.losses, key=self.losses.__getitem__)
-
-    def visit(self, points: Sequence[Rungs]) -> bool:
-        """Score those that are new, and say whether the centre moved."""
-        ladders = self.ladders.values()
-        new = [
-            point
-            for point in dict.fromkeys([self.centre, *points])
-            if point not in self.losses
-            if all(ladder.lowest <= k <= ladder.highest for ladder, k in zip(ladders, point, strict=True))
-        ]
-        if new:
-            self.losses.update(zip(new, self.score([self.at(point) for point in new]), strict=True))
-        if not self.losses[self.best] < self.losses[self.centre] - self.worthwhile:
-            return False
-        self.centre = self.best
-        return True
-
-    def _along(self, axis: int, reach: int) -> list[Rungs]:
-        return [_moved(self.centre, axis, by) for by in range(-reach, reach + 1)]
-
-    def _diagonals(self) -> Iterator[Rungs]:
-        """For each two parameters, the corner between their better sides: valleys often run that way."""
-
-        def side(axis: int) -> int:
-            return min((-1, 1), key=lambda by: self.losses.get(_moved(self.centre, axis, by), math.inf))
-
-        for first, second in combinations(range(len(self.ladders)), 2):
-            yield _moved(_moved(self.centre, first, side(first)), second, side(second))
-
-    def run(self) -> None:
-        moved = True
-        while moved:
-            moved = False
-            for axis, ladder in enumerate(self.ladders.values()):
-                while self.visit(self._along(axis, ladder.reach)):
-                    moved = True
-            moved = moved or self.visit(list(self._diagonals()))
-
-
-class _Folds:
-    """Scores from a study's runs, so each starts from the next smaller C, and a path is solved at once."""
-
-    def __init__(self, base: Candidate, runner: Scheduler, folds: list[splits.Fold]) -> None:
-        self.base, self.runner, self.pool = base, runner, Pool(runner.data, folds)
-        self.chained: list[Candidate] = []
+    def _run(self, pool: Pool, new: list[Candidate]) -> dict[Candidate, float]:
+        """The losses so far of all that are proven on these folds."""
+        losses = self.losses[pool]
+        with listening(None):  # a count of runs would have a total that keeps growing
+            self.runner.run([*losses, *new] if self.base.model.chain else new, list(pool.folds))
+        for candidate, scores in pool.certified(new, self.runner.records).items():
+            losses[candidate] = scores["loss"]
+        return losses
 
     def __call__(self, models: list[Model]) -> list[float]:
-        new = [replace(self.base, model=model) for model in models]
         announce(f"Tuning: {len(self.runner.records):,} fits done; trying {models[-1].label}")
-        with listening(None):  # a count of runs would have a total that keeps growing
-            self.runner.run([*self.chained, *new], list(self.pool.folds))
-        if self.base.model.chain:
-            self.chained += new
-        found = self.pool.certified(new, self.runner.records)
-        return [found[candidate]["loss"] if candidate in found else math.inf for candidate in new]
+        new = [replace(self.base, model=model) for model in models]
+        early, full, estimates = self._run(self.heat, new), self.losses[self.final], {}
+        if full and len(self.heat.folds) < len(self.final.folds):
+            leader = min(full, key=full.__getitem__)
+            for candidate in new:
+                if early.get(candidate, 0.0) > _BEHIND * early[leader] > 0:
+                    estimates[candidate] = full[leader] * early[candidate] / early[leader]
+                    self.dropped.add(candidate.model)
+        self._run(self.final, [one for one in new if one in early and one not in estimates])
+        return [full.get(candidate, estimates.get(candidate, math.inf)) for candidate in new]
 
 
-def ladders_of(base: Candidate, prepared: Dataset, fixed: Sequence[str]) -> dict[str, Ladder]:
+def _ladders(base: Candidate, prepared: Dataset, fixed: Sequence[str]) -> dict[str, Ladder]:
     model = base.model
-    if model.pairwise:
-        raise InputError("A precomputed kernel cannot be split into folds. Name the kernel instead.")
     if not (every := model.ladders(prepared)):
         raise InputError(
             f"{model.name} has no parameter to tune. Leave out --tune, or choose another --model."
@@ -166,10 +127,18 @@ def ladders_of(base: Candidate, prepared: Dataset, fixed: Sequence[str]) -> dict
     return ladders
 
 
-def _sufficient(folds: list[splits.Fold]) -> list[splits.Fold]:
-    """The last few, which in an ordered split have the most rows to train on."""
-    held = np.cumsum([len(fold.test) for fold in reversed(folds)])
-    return folds[-int(np.searchsorted(held, _ENOUGH_ROWS) + 1) :]
+def _race(base: Candidate, runner: Scheduler, groups: np.ndarray | None, split: Split) -> tuple[_Race, str]:
+    """With a description of its folds. A path costs little more than one fit, so it needs no economy."""
+    folds = splits.folds(split, len(runner.data.y), groups)
+    method = splits.described(split, len(folds))
+    if fitting.on_one_path(base.model, base.settings):
+        return _Race(base, runner, folds, folds), method
+    base = replace(base, settings=replace(base.settings, tol=max(base.settings.tol, base.model.search_tol)))
+    if groups is not None:  # many rows may be few groups, which say little
+        return _Race(base, runner, folds, folds), method
+    if len(used := _sufficient(folds, _ENOUGH_ROWS)) < len(folds):
+        method = f"{len(used)} of the folds of {method}"
+    return _Race(base, runner, _sufficient(used, _HEAT_ROWS), used), method
 
 
 def tune(
@@ -178,42 +147,36 @@ def tune(
     """The best of the models that differ from `base` in parameters that are not `fixed`."""
     model, criterion = base.model, base.model.criterion
     prepared = fitting.preprocessed(model, data, base.standardize, base.polynomial)[0]
-    ladders = ladders_of(base, prepared, fixed)
-    if len(data.y) < 3:
-        raise InputError(f"{len(data.y)} rows are too few to tune on.")
-    on_path = fitting.on_one_path(model, base.settings)
-    # A path is cheap enough to be followed for any gain.
-    worthwhile = (
-        0.0 if on_path else _WORTHWHILE * np.nan_to_num(criterion.constant_loss(data.y, data.weights))
-    )
+    ladders = _ladders(base, prepared, fixed)
     with store.opened(None) as kept:
         runner = Scheduler(data, kept, None, False)
         score: Scorer
+        worthwhile = 0.0  # a formula or a path is cheap enough to be followed for any gain
         if groups is None and not split.ordered and (formula := model.leave_one_out(prepared)):
-            method = "exact leave-one-out"
+            method, dropped = "exact leave-one-out", set[Model]()
 
             def score(models: list[Model]) -> list[float]:
                 return [float(criterion.loss(formula(one), data.weights)) for one in models]
 
         else:
-            folds = splits.folds(split, len(data.y), groups)
-            method = splits.described(split, len(folds))
-            if not on_path:
-                base = replace(base, settings=replace(base.settings, tol=max(base.settings.tol, _SEARCH_TOL)))
-                if groups is None and len(used := _sufficient(folds)) < len(folds):
-                    method, folds = f"{len(used)} of the folds of {method}", used
-            score = _Folds(base, runner, folds)
-        climb = _Climb(model, ladders, score, worthwhile)
+            race, method = _race(base, runner, groups, split)
+            score, dropped = race, race.dropped
+            if not fitting.on_one_path(model, base.settings):
+                worthwhile = _GAIN * np.nan_to_num(criterion.constant_loss(data.y, data.weights))
+        climb = Climb(model, ladders, score, worthwhile)
         climb.run()
     if not math.isfinite(climb.losses[climb.best]):
         cause = next((record.row["note"] for record in runner.records.values() if record.row["note"]), "")
         raise NotCertifiedError(f"Tuning found no parameters that could be proven on every fold. {cause}")
     tried = pd.DataFrame(
-        climb.values(point) | {"error": criterion.error(loss)} for point, loss in sorted(climb.losses.items())
+        climb.values(point) | {"error": criterion.error(loss), "estimated": climb.at(point) in dropped}
+        for point, loss in sorted(climb.losses.items())
     )
+    names = [name for name in ladders if tried[name].nunique() > 1]
     limits = [
         name
         for (name, ladder), k in zip(ladders.items(), climb.best, strict=True)
         if k in (ladder.lowest, ladder.highest)
     ]
-    return Search(climb.at(climb.best), list(ladders), tried, method, len(runner.records), limits)
+    tried = tried[[*names, "error", "estimated"]]
+    return Search(climb.at(climb.best), names, tried, method, len(data.y), len(runner.records), limits)

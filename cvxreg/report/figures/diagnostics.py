@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from cvxreg.report.figures.fits import GREY, brief, sample
 from cvxreg.report.plotting import COLOURS, WIDTH
@@ -27,10 +27,11 @@ def residuals(y: np.ndarray, predicted: np.ndarray, target: str) -> Figure:
     by_row.axhline(0, color=COLOURS[0])
     # Residuals that differ only by rounding cannot be cut into bins of their own size.
     room = 1e-12 * np.abs(r).max()
-    histogram.hist(r, min(60, max(8, int(len(r) ** 0.5))), (r.min() - room, r.max() + room), color=GREY)
+    histogram.hist(r, min(60, max(8, int(len(r) ** 0.5))), range=(r.min() - room, r.max() + room), color=GREY)
     histogram.set(xlabel="residual = actual − predicted", ylabel="rows")
     for axes in figure.axes:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=axes is by_row))
+    histogram.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     return figure
 
 
@@ -41,17 +42,18 @@ def validation(tried: pd.DataFrame, criterion: str) -> Figure:
     tried = tried[np.isfinite(tried.error)]
     panels = figure.subplots(1, values.shape[1], sharey=True, squeeze=False)[0]
     for axes, name in zip(panels, values, strict=True):
-        others = values.columns.drop(name)
-        on_line = (tried[others] == best[others]).all(axis=1)
-        axes.plot(tried[name][~on_line], tried.error[~on_line], "o", color=GREY, ms=3)
-        axes.plot(tried[name][on_line], tried.error[on_line], "o-", color=COLOURS[0])
+        others = list(values.columns.drop(name))
+        lines = [line for _, line in tried.groupby(others) if len(line) > 1] if others else [tried]
+        axes.plot(tried[name], tried.error, "o", color=GREY, ms=3)
+        for line in sorted(lines, key=lambda line: line.error.min())[:1]:
+            axes.plot(line[name], line.error, "o-", color=COLOURS[0])
         (chosen,) = axes.plot(best[name], best.error, "o", color=COLOURS[1], ms=7, label="chosen")
         axes.set(xscale="log", xlabel=name)
-        if len(ticks := tried[name].unique()) <= 6:
-            axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
-            axes.set_xticks([], minor=True)
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        # A range may be under one decade or over ten, and the values anything from 1e-9 to 1e9.
+        ticks = np.geomspace(tried[name].min(), tried[name].max(), 3 if len(panels) > 1 else 5)
+        axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+        axes.set_xticks([], minor=True)
         axes.grid()
     panels[0].set_ylabel(f"cross-validated {criterion}")
-    panels[-1].legend(handles=[chosen])
+    figure.legend(handles=[chosen], loc="outside upper center")
     return figure

@@ -32,14 +32,14 @@ def _residuals(result: SingleFit) -> Iterator[Block]:
     data, held, trained = result.data, result.held_out, result.trained
     yield Heading("Residuals")
     if data.shape[1] == 1:
-        curves = {result.model.label: lambda X: trained.answer.predictor(trained.transform(X))}
+        curves = {"fit": lambda X: trained.answer.predictor(trained.transform(X))}
         yield Figure("fit", "The fit over its one feature.", partial(fits.curves, data, curves))
     y, predicted, rows = data.y, result.fitted, "the rows that were fitted"
     if held is not None:
         y, predicted, rows = held.y, held.predicted, "the held-out rows"
     caption = (
-        f"Of {rows}. A curve or a funnel in the residuals, or a drift along the rows, is structure that the "
-        "model has missed."
+        f"Residuals, actual less predicted, of {rows}. A curve, a funnel or a drift along the rows is "
+        "structure that the model has missed."
     )
     if len(y) > fits.MOST_POINTS:
         caption += f" A random {fits.MOST_POINTS:,} are drawn as points."
@@ -65,9 +65,10 @@ def _tuning(result: SingleFit) -> Iterator[Block]:
         caption,
         partial(diagnostics.validation, search.tried.drop(columns="estimated"), criterion),
     )
-    frame = search.tried.sort_values("error", kind="stable").rename(columns={"error": criterion})
+    frame = search.tried[~search.tried.estimated].drop(columns="estimated")
+    frame = frame.sort_values("error", kind="stable").rename(columns={"error": criterion})
     caption = "The best that were tried. The JSON report has them all."
-    yield Table("tuning", frame.head(_BEST), caption, dict.fromkeys([*search.names, criterion], ",.7g"))
+    yield Table("tuning", frame.head(_BEST), caption, dict.fromkeys(frame, ",.7g"))
 
 
 def _proof(result: SingleFit) -> Iterator[Block]:

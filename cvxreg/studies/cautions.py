@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from cvxreg.data.dataset import Dataset
+from cvxreg.data.dataset import FLAT, Dataset
 from cvxreg.data.table import listing
 from cvxreg.models.base import Model
 from cvxreg.proof.answer import Predictor
@@ -56,7 +56,7 @@ def _too_good(data: Dataset, fitted: np.ndarray, linear: bool) -> str:
         return ""
     u = data.weights * (data.y - data.y_mean) / data.total_weight
     covariances = u @ data.X - u.sum() * data.centre
-    sizes = np.where(data.spread > 0, data.spread, np.inf) * data.y_spread
+    sizes = np.where(data.spread > FLAT * np.abs(data.centre), data.spread, np.inf) * data.y_spread
     if len(copies := np.flatnonzero(1 - (covariances / sizes) ** 2 < _COPY)):
         return (
             f"{listing(data.feature_names[j] for j in copies)} copies the target, up to its units, so a "

@@ -138,16 +138,16 @@ def _validated(
     else:
         folds = splits.folds(split, n, groups)
         source = f"in {splits.described(split, len(folds))}"
-    predicted = []
+    predicted = np.empty(n)
     for fold in folds:
         rows = fold.train(n)
         train = data.take(rows)
         chosen = recipe.choose(train, None if groups is None else groups[rows])
         announce(f"Scoring on held-out rows: fold {fold.name} of {len(folds)}")
         _, answer, _, transform = recipe.fit(chosen[0], train, warnings, f"On fold {fold.name}: ")
-        predicted.append(answer.predictor(transform(data.X[fold.test])))
-    test = np.concatenate([fold.test for fold in folds])
-    return HeldOut(source, data.y[test], np.concatenate(predicted), data.weights[test]), chosen
+        predicted[fold.test] = answer.predictor(transform(data.X[fold.test]))
+    test = np.sort(np.concatenate([fold.test for fold in folds]))
+    return HeldOut(source, data.y[test], predicted[test], data.weights[test]), chosen
 
 
 def fit_table(recipe: Recipe, design: Design, source: str, test: NewRows | None = None) -> SingleFit:

@@ -72,8 +72,8 @@ class TrainedModel:
 
     def predictions(self, rows: NewRows) -> Predictions:
         usable, values = np.flatnonzero(rows.usable), np.full(len(rows.usable), np.nan)
-        step = _MOST_ROWS
-        if not self.encoding.features.sparse:
+        step, shift = _MOST_ROWS, self.transform.shift
+        if not self.encoding.features.sparse or (shift is not None and shift.any()):  # centring fills X
             step = min(step, rows_per_slice(self._width, _MOST_ENTRIES))
         for start in range(0, len(usable), step):
             chosen = usable[start : start + step]

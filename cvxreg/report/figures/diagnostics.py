@@ -28,7 +28,7 @@ def residuals(y: np.ndarray, predicted: np.ndarray, target: str) -> Figure:
     # Residuals that differ only by rounding cannot be cut into bins of their own size.
     room = 1e-12 * np.abs(r).max()
     histogram.hist(r, min(60, max(8, int(len(r) ** 0.5))), range=(r.min() - room, r.max() + room), color=GREY)
-    histogram.set(xlabel="residual = actual − predicted", ylabel="rows")
+    histogram.set(xlabel="residual", ylabel="rows")
     for axes in figure.axes:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=axes is by_row))
     histogram.yaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -54,6 +54,8 @@ def validation(tried: pd.DataFrame, criterion: str) -> Figure:
         axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
         axes.set_xticks([], minor=True)
         axes.grid()
+    if 0 < 10 * tried.error.min() < tried.error.max():
+        panels[0].set_yscale("log")
     panels[0].set_ylabel(f"cross-validated {criterion}")
     figure.legend(handles=[chosen], loc="outside upper center")
     return figure

@@ -61,23 +61,14 @@ def chosen_models(names: list[str], parameters: dict[str, Any]) -> list[Any]:
 
 def suited_models(
     named: list[tuple[Any, dict[str, Any]]], data: Any, standardize: bool | None
-) -> tuple[list[Any], Any, bool]:
-    """The models with defaults from the data; the data with a note of those; and whether to standardise.
-
-    Models that are compared share their features, so where they differ on that, the user must say.
-    """
+) -> tuple[list[Any], Any, list[bool]]:
+    """The models with defaults from the data; the data with a note of those; and which to standardise for."""
     from cvxreg.models.defaults import suited
 
     choices = [suited(kind, given, data, standardize) for kind, given in named]
-    scaled = [choice.model.name for choice in choices if choice.standardize]
-    raw = [choice.model.name for choice in choices if not choice.standardize]
-    if scaled and raw:
-        raise InputError(
-            f"The defaults of {scaled[0]} standardise the features, which would change {raw[0]} too. "
-            "Pass --standardize or --no-standardize."
-        )
     notes = [note for choice in choices for note in choice.notes]
-    return [choice.model for choice in choices], replace(data, notes=(*data.notes, *notes)), bool(scaled)
+    noted = replace(data, notes=(*data.notes, *notes))
+    return [choice.model for choice in choices], noted, [choice.standardize for choice in choices]
 
 
 def load_design(

@@ -18,7 +18,6 @@ from cvxreg.cli.arguments import named_models, suited_models
 from cvxreg.data.dataset import dataset
 from cvxreg.data.design import design, load
 from cvxreg.data.generated import friedman, houses
-from cvxreg.errors import InputError
 from cvxreg.solvers.attempts import Settings
 from cvxreg.studies import splits
 from cvxreg.studies.schema import Split
@@ -69,13 +68,11 @@ def test_a_change_of_units_changes_no_score(fit, name):
         assert second["selection_error"] * 1e8 == pytest.approx(first["selection_error"], rel=1e-4)
 
 
-def test_compared_models_get_the_same_defaults_or_a_question():
+def test_compared_models_each_get_their_own_defaults():
     data = dataset(houses()[["area", "bedrooms"]], houses().price)
-    (model,), noted, standardize = suited_models(named_models(["svr"], {}), data, None)
-    assert (model.C, standardize, len(noted.notes)) == (3 * data.y_scale, True, 1)
-    with pytest.raises(InputError, match="would change ridge too"):
-        suited_models(named_models(["svr", "ridge"], {}), data, None)
-    assert suited_models(named_models(["svr", "ridge"], {}), data, True)[2]
+    (svr, ridge), noted, standardize = suited_models(named_models(["svr", "ridge"], {}), data, None)
+    assert (svr.C, ridge.alpha, standardize, len(noted.notes)) == (3 * data.y_scale, 1, [True, False], 1)
+    assert suited_models(named_models(["svr", "ridge"], {}), data, True)[2] == [True, True]
 
 
 def test_the_default_svr_beats_least_squares_on_real_tables(shared):

@@ -17,6 +17,9 @@ BENCHMARKS = (
     "reading",
     "doors",
     "order",
+    "tuning",
+    "any_problem",
+    "maros_meszaros",
 )
 
 if __name__ == "__main__":

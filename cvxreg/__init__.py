@@ -12,8 +12,10 @@ _MODULES = {
     "errors": "CvxregError InputError NotCertifiedError TooLargeError",
     "data.reading": "read_table",
     "certificate": "Certificate",
+    "general.checking": "check_kkt",
+    "general.solving": "solve",
     "derivations": (
-        "check_kkt derive verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
+        "derive verify verify_chain verify_derivative verify_equivalence verify_file verify_kernel "
         "verify_update"
     ),
     "descent": "gradient_descent",
@@ -22,7 +24,7 @@ _MODULES = {
     "trained": "load",
     "estimators": (
         "LeastSquares Ridge Lasso ElasticNet QuantileRegressor Huber KernelRidge SVR NuSVR "
-        "ridge_path lasso_path certify"
+        "Regressor ridge_path lasso_path certify"
     ),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
@@ -39,6 +41,7 @@ __all__ = [
     "NotCertifiedError",
     "NuSVR",
     "QuantileRegressor",
+    "Regressor",
     "Ridge",
     "TooLargeError",
     "certify",
@@ -51,6 +54,7 @@ __all__ = [
     "read_table",
     "ridge_path",
     "run_study",
+    "solve",
     "verify",
     "verify_chain",
     "verify_derivative",
@@ -65,7 +69,6 @@ if TYPE_CHECKING:
     from cvxreg.comparison import compare
     from cvxreg.data.reading import read_table
     from cvxreg.derivations import (
-        check_kkt,
         derive,
         verify,
         verify_chain,
@@ -86,11 +89,14 @@ if TYPE_CHECKING:
         LeastSquares,
         NuSVR,
         QuantileRegressor,
+        Regressor,
         Ridge,
         certify,
         lasso_path,
         ridge_path,
     )
+    from cvxreg.general.checking import check_kkt
+    from cvxreg.general.solving import solve
     from cvxreg.studies import run_study
     from cvxreg.trained import load
 

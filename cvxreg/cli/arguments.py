@@ -1,5 +1,7 @@
 """The arguments that commands share. A command imports the rest as it runs, which keeps `--help` instant."""
 
+import ast
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,27 +38,40 @@ Reports = Annotated[
     list[Path] | None, Option(help="A report to write: .pdf, .png, .html, .csv, .json or .tex; repeat it.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
-MODEL_NAMES = "least-squares, ridge, lasso, elastic-net, quantile, huber, kernel-ridge, svr or nu-svr."
+MODEL_NAMES = (
+    "least-squares, ridge, lasso, elastic-net, quantile, huber, kernel-ridge, svr or nu-svr; "
+    "or a Python file with a primal, which is run."
+)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    """The value is a Python literal, or else a word."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals and value):
+        raise InputError(f"--set takes NAME=VALUE, as in --set lam=0.5; not {text!r}.")
+    if re.fullmatch(r"[-+\d.]+,\d+", value):
+        raise InputError(f"--set {text}: write a number with a decimal point, and a list in brackets.")
+    with suppress(ValueError, SyntaxError):
+        return name, ast.literal_eval({"true": "True", "false": "False"}.get(value, value))
+    return name, value
 
 
 def named_models(names: list[str], parameters: dict[str, Any]) -> list[tuple[Any, dict[str, Any]]]:
     """Each model's class, with those of the parameters that are its own. Bad ones are refused here."""
-    from cvxreg.models import model_class, parameters_of
+    from cvxreg.custom import model_named
+    from cvxreg.models import parameters_of
 
+    assigned = dict(map(_assignment, parameters.pop("set", ())))
+    parameters = parameters | assigned
     with suppress(KeyError, ValueError):  # gamma may also be a word
         parameters["gamma"] = float(parameters["gamma"])
-    named = [(kind, parameters_of(kind, parameters)) for kind in map(model_class, dict.fromkeys(names))]
+    named = [(kind, parameters_of(kind, parameters)) for kind in map(model_named, dict.fromkeys(names))]
     for name in parameters.keys() - {name for _, given in named for name in given}:
-        raise InputError(
-            f"--{name.replace('_', '-')} is not a parameter of {' or '.join(names)}. Check --model."
-        )
+        flag = f"--set {name}" if name in assigned else f"--{name.replace('_', '-')}"
+        raise InputError(f"{flag} is not a parameter of {' or '.join(names)}. Check --model.")
     for kind, given in named:
         kind(**given)
     return named
-
-
-def chosen_models(names: list[str], parameters: dict[str, Any]) -> list[Any]:
-    return [kind(**given) for kind, given in named_models(names, parameters)]
 
 
 def suited_models(

@@ -17,9 +17,10 @@ from cvxreg.cli.arguments import (
     TargetFile,
     Weights,
     check_reports,
-    chosen_models,
     load_design,
+    named_models,
     save_reports,
+    suited_models,
 )
 from cvxreg.cli.terminal import progress, show
 from cvxreg.files import check_destination, check_folder
@@ -34,7 +35,7 @@ def compare(
     model: Annotated[
         list[str] | None, Option(help=f"{MODEL_NAMES} Repeat it for several. By default the first.")
     ] = None,
-    standardize: Standardize = False,
+    standardize: Standardize = None,
     solver: Annotated[
         list[str] | None,
         Option(help="A solver, such as LIBSVM; repeat it. By default native, OSQP, ECOS, SCS, CLARABEL."),
@@ -78,13 +79,14 @@ def compare(
         max_iter=max_iter, time_limit=time_limit, rescale=rescale, solver_defaults=solver_defaults
     )
     plan = Plan(solver or None, None, tol or None, repeats)
-    specifications = [(chosen, settings) for chosen in chosen_models(model or ["least-squares"], parameters)]
+    named = named_models(model or ["least-squares"], parameters)
     check_reports(out, file, target_file)
     for folder in filter(None, (figures, tables)):
         check_folder(folder)
     with progress():
         data = from_design(load_design(reading, file, target, features, target_file, weights))
-        result = compare_models(specifications, data, plan, form, standardize, title)
+        models, data, scaled = suited_models(named, data, standardize)
+        result = compare_models([(one, settings) for one in models], data, plan, form, scaled, title)
     if not as_json:
         print("".join(f"Note: {note}\n" for note in result.data.notes), end="")
     if out or figures or tables:

@@ -25,7 +25,11 @@ def _terms(found: dict[str, Any]) -> Iterator[str]:
 def _scores(result: SingleFit, own: Mapping[str, float]) -> Iterator[str]:
     if result.search is not None:
         yield result.search.summary
-    kinds = "" if result.model.intercept else f" centred, {own['r2_uncentred']:.6g} uncentred"
+    kinds = (
+        ""
+        if result.model.intercept or result.trained.answer.predictor.intercept
+        else f" centred, {own['r2_uncentred']:.6g} uncentred"
+    )
     yield f"On these rows: {in_words(own)}{kinds}"
     if result.held_out is not None:
         yield f"Held out: {in_words(result.held_out.scores)}, on {result.held_out.rows}"

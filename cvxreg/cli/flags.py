@@ -37,6 +37,7 @@ def _parameters() -> Iterator[Flag]:
                 f" For {', '.join(scaled)} it comes from the data, unless a parameter with units is given."
             )
         yield name, item.metadata["type"], text
+    yield "set", list[str], "NAME=VALUE, for a parameter of a model of your own; repeat it."
 
 
 _GROUPS = {"parameters": _parameters, "reading": _reading}

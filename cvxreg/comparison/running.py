@@ -68,19 +68,20 @@ def compare_models(
     data: Dataset,
     plan: Plan | None = None,
     forms: Sequence[str] | None = None,
-    standardize: bool = False,
+    standardize: bool | Sequence[bool] = False,
     title: str = "Solver comparison",
 ) -> Comparison:
     if not specifications:
         raise InputError("A comparison needs at least one model.")
     plan = plan or Plan()
     forms = list(dict.fromkeys(Settings(form=form).form for form in forms or ()))
+    scaled = standardize if isinstance(standardize, Sequence) else [standardize] * len(specifications)
     prepared = {}
     jobs: list[Job] = []
     for k, (model, settings) in enumerate(specifications):
         twins = sum(earlier.label == model.label for earlier, _ in specifications[:k])
         label = f"{model.label} #{twins + 1}" if twins else model.label
-        problem, transform = fitting.prepare(model, data, standardize)
+        problem, transform = fitting.prepare(model, data, scaled[k])
         prepared[label] = model, problem, transform
         wanted = [form for form in forms or [settings.form] if form != "auto"] or FORMS
         for one in plan.each(settings, SOLVERS):
@@ -89,4 +90,5 @@ def compare_models(
     for label, (model, problem, transform) in prepared.items():
         own = [trial for trial in trials if trial.label == label]
         entries.append(Entry(label, model, problem.data, transform, own, _closed_form(problem, own)))
-    return Comparison(replace(data, notes=entries[0].data.notes), entries, trials, title)
+    notes = entries[0].data.notes if all(scaled) else data.notes
+    return Comparison(replace(data, notes=notes), entries, trials, title)

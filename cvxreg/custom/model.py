@@ -39,7 +39,6 @@ def parameters(primal: Function) -> dict[str, Any]:
 class Custom(Model):
     own: ClassVar[Statements]
     file: ClassVar[Path | None] = None
-    digest: ClassVar[str] = ""  # of that file, so that stored runs do not outlive an edit
 
     def __post_init__(self) -> None:
         for name, argument in inspect.signature(self.own.primal).parameters.items():
@@ -79,7 +78,10 @@ class Custom(Model):
             raise InputError(
                 f"To use weights, {title(self.own.primal)}() must take an argument sample_weight."
             )
-        return self.parameters() | ({"sample_weight": data.weights} if weighted else {})
+        arrays = {
+            name: np.array(value) for name, value in self.parameters().items() if isinstance(value, list)
+        }
+        return self.parameters() | arrays | ({"sample_weight": data.weights} if weighted else {})
 
     def formulas(self) -> Mapping[str, str]:
         return {}
@@ -119,9 +121,12 @@ def model_in(path: Path) -> type[Model]:
     """From a Python file, which is run. It defines `primal`, and perhaps `dual` and `relations`."""
     path = path.expanduser().resolve()
     try:
-        return _model_in(path, hashlib.sha256(path.read_bytes()).hexdigest())
+        # With the files beside it, which it may import.
+        sources = [path, *sorted(file for file in path.parent.glob("*.py") if file.is_file())]
+        digest = hashlib.sha256(b"\0".join(file.read_bytes() for file in sources)).hexdigest()
     except OSError as error:
-        raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    return _model_in(path, digest)
 
 
 @lru_cache(maxsize=16)

@@ -12,7 +12,7 @@ from cvxreg.general.affine import flat
 from cvxreg.general.statement import Statement
 from cvxreg.solvers.silence import no_warnings
 
-_RULE = "A model predicts Xw + b, so its statement needs a variable w with an entry for each feature, and may have b"
+_RULE = "A model predicts Xw + b, so it needs a variable w with an entry for each feature, and may have b"
 
 
 def check_predictor(statement: Statement, state: Callable[[Any], Statement], X: Any) -> None:

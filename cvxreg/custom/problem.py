@@ -53,7 +53,7 @@ class Statements:
         return Statements, (self.primal, self.dual, self.relations)
 
     def derived(self, values: Mapping[str, Any]) -> Derivation:
-        """For parameters of these kinds. Fractions and positive numbers stay symbols, and the rest is fixed."""
+        """Of the parameters, the positive numbers and the arrays stay symbols, and the rest are fixed."""
         ranges, fixed = {}, {}
         for name, value in values.items():
             if name not in signature(self.primal) or np.ndim(value) == 0:

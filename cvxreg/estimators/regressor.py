@@ -25,8 +25,8 @@ class Regressor(CertifiedRegressor):
     dual, relations
         As `verify` takes them, for `form="dual"` and `compare`. By default they are derived, if they can be.
     **parameters
-        The primal's other arguments, which `set_params` and `GridSearchCV` can then set; and `solver`, `form`,
-        `tol`, `max_iter`, `time_limit` and `solver_options`, as for our other estimators.
+        The primal's other arguments, which `set_params` and `GridSearchCV` can then set; and `solver`,
+        `form`, `tol`, `max_iter`, `time_limit` and `solver_options`, as for our other estimators.
 
     Attributes
     ----------

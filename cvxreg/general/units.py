@@ -111,7 +111,7 @@ class _Surroundings:
         return np.concatenate([*found, self.slope[free] * reach[free]])
 
     def held(self, noise: float) -> tuple[np.ndarray, np.ndarray]:
-        """The same for each column that has no room, over a length that others lend; and which of them bend."""
+        """The same for each column with no room, over a length that others lend; and which of them bend."""
         program, known = self.program, np.isfinite(lengths := self.lengths(np.inf))
         known &= ~program.in_curved | (self.slope.max(initial=0) * lengths > noise)
         lenders = known & ~self.pinned if (known & ~self.pinned).any() else known
@@ -161,7 +161,7 @@ def units(program: Program, z: np.ndarray, multipliers: np.ndarray, error: float
     if not terms.sum() > _CLEAR * noise:
         if not len(straight):
             return _by_size(here, noise + all_terms.sum())
-        # Such a slope may be a mere penalty, as a hard margin's C is, so it is the last resort and counts once.
+        # Such a slope may be a mere penalty, like a hard margin's C, so it is a last resort and counts once.
         own, terms = own[:0], np.array([median(straight)])
     share = float(terms.mean())
     known = np.isfinite(lengths := here.lengths(share))
@@ -171,7 +171,7 @@ def units(program: Program, z: np.ndarray, multipliers: np.ndarray, error: float
     )
     # Rows that are tight only by implication leave a solver's noise as room, so there is a floor.
     columns = np.where(known, np.maximum(lengths, _NARROWEST * length * proportions), length * proportions)
-    scale, costed = float(terms.sum()), np.count_nonzero((program.q != 0) | (here.curvature > 0))
+    scale, costed = float(terms.sum()), int(np.count_nonzero((program.q != 0) | (here.curvature > 0)))
     few = len(terms) <= min(costed - 1, max(1, (1 - _BULK) * costed))
     lopsided = few and own.sum() > scale / 2 and noise > _FAR * scale
     return Units(scale, columns, _rows(program, columns), share, length, lopsided=lopsided)

@@ -106,6 +106,7 @@ class Model(ABC):
     path: ClassVar[str] = ""  # a parameter whose values are best solved together
     chain: ClassVar[str] = ""  # a parameter along which each answer is a good start for the next
     has_support_vectors: ClassVar[bool] = False
+    digest: ClassVar[str] = ""  # of a user's code, so that stored runs do not outlive an edit to it
     # The parameters whose fixed defaults mean nothing on a raw table. Given none of them, it gets `defaults`.
     with_units: ClassVar[tuple[str, ...]] = ()
     defaults_standardize: ClassVar[bool] = True  # whether the features are then standardised too

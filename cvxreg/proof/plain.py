@@ -25,6 +25,13 @@ class Recorded(Certificate):
         return bool(self.said["ok"])
 
     @property
+    def proven(self) -> bool:
+        return bool(self.said["proven"])
+
+    def bounds(self) -> dict[str, str]:
+        return dict(self.said["bounds"])
+
+    @property
     def verdict(self) -> str:
         return str(self.said["verdict"])
 
@@ -47,7 +54,10 @@ def plain_certificate(certificate: Certificate) -> dict[str, Any]:
             "gap": certificate.gap,
             "ok": bool(certificate.ok),
             "verdict": certificate.verdict,
-            "content": certificate.to_dict(),
+            "proven": bool(certificate.proven),
+            "bounds": certificate.bounds(),
+            # Multipliers are as many as the rows, and can give those rows away.
+            "content": {name: part for name, part in certificate.to_dict().items() if name != "multipliers"},
             "text": str(certificate),
         }
     return plain

@@ -25,7 +25,6 @@ _HEADINGS = {
     "rmse_sd": "± sd",
     "mae": "MAE",
     "r2": "R²",
-    "certified": "proven",
     "gap": "worst gap",
 }
 _FORMATS = {"RMSE": ",.5g", "± sd": ",.5g", "MAE": ",.5g", "R²": ".4f", "worst gap": ".0e", "seconds": ".2g"}
@@ -63,8 +62,13 @@ def _origin(result: StudyResult) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value is not None}
 
 
+def _passed(*parts: StudyResult) -> str:
+    return "proven" if all(part.proven for part in parts) else "accepted"
+
+
 def _summary(result: StudyResult) -> Table:
-    frame = result.brief().rename(columns=_HEADINGS)
+    passed = _passed(result)
+    frame = result.brief().rename(columns=_HEADINGS | {"certified": passed})
     caption = "Each model, fitted to every row."
     if result.folds:
         caption = (
@@ -73,7 +77,7 @@ def _summary(result: StudyResult) -> Table:
         )
         if frame.model.nunique() > 1:
             caption += " The first was selected on these rows, so its scores are optimistic."
-    return Table("summary", frame, caption, _FORMATS, {"proven": ~frame.proven}, max_rows=20)
+    return Table("summary", frame, caption, _FORMATS, {passed: ~frame[passed]}, max_rows=20)
 
 
 def _models(result: StudyResult) -> Iterator[Block]:
@@ -102,7 +106,7 @@ def _models(result: StudyResult) -> Iterator[Block]:
         yield Table(
             "failures",
             failures[["model", "solver", "fold", "note"]],
-            "The runs that are not proven.",
+            f"The runs that are not {_passed(result)}.",
             max_rows=20,
         )
 
@@ -289,6 +293,7 @@ def document(result: StudyResult | StudyResults) -> Document:
         digests = "; ".join(f"{name}: {part.data.digest}" for name, part in parts.items())
         record = sections.provenance(next(iter(parts.values())).data, settings) | {"data_sha256": digests}
         origin = {"origins": {name: _origin(part) for name, part in parts.items()}}
-    blocks += [*solver_section(result.table, study.output.figures), *sections.reproduce(record)]
+    passed = _passed(result) if isinstance(result, StudyResult) else _passed(*result.parts.values())
+    blocks += [*solver_section(result.table, study.output.figures, passed), *sections.reproduce(record)]
     whole = result.to_dict() | record | origin | {"study": study.model_dump(exclude_unset=True)}
     return Document(study.title, blocks, Data(result.table, whole, summary))

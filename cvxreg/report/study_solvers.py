@@ -10,8 +10,11 @@ from cvxreg.report.document import Block, Figure, Heading, Paragraph, Table
 from cvxreg.report.figures import fits, solvers
 
 
-def solver_section(table: pd.DataFrame, wanted: Collection[str]) -> Iterator[Block]:
-    """`table` has a row for each run, on any number of data sets. `wanted` names the figures."""
+def solver_section(table: pd.DataFrame, wanted: Collection[str], passed: str) -> Iterator[Block]:
+    """`table` has a row for each run, on any number of data sets. `wanted` names the figures.
+
+    `passed` is the word for a run that passed its check.
+    """
     table = table.assign(solver=table.solver + (", " + table.form).where(table.form != "auto", ""))
     timing = ""
     if table.parallel.eq(True).any():
@@ -32,13 +35,13 @@ def solver_section(table: pd.DataFrame, wanted: Collection[str]) -> Iterator[Blo
     }
     formats = dict(zip(headings.values(), (".0e", ".0e", ".2g", ".3g"), strict=True))
     yield Heading("Solvers")
-    frame = frame.rename(columns=headings).reset_index()
+    frame = frame.rename(columns=headings | {"proven": passed}).reset_index()
     yield Table(
         "solvers",
         frame,
         f"Each solver over all its runs. Times include the certificate.{timing}",
         formats,
-        {"proven": frame.proven < frame.runs},
+        {passed: frame[passed] < frame.runs},
     )
     table = table.assign(
         seconds=table.seconds.where(table.certified), size=table.get("size", 0), data=table.get("data", "")

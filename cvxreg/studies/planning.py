@@ -7,16 +7,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from cvxreg import fitting
+from cvxreg.custom import model_named
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import require_expandable
-from cvxreg.errors import InputError, TooLargeError
-from cvxreg.models import model_class
+from cvxreg.errors import InputError, TooLargeError, unknown
 from cvxreg.models.base import Model
 from cvxreg.models.defaults import Choice, suited
 from cvxreg.solvers.attempts import Settings
@@ -40,9 +41,8 @@ class Candidate:
     def identity(self, without: str = "") -> str:
         """All that decides the answer on a given fold, as text."""
         parameters = {name: value for name, value in self.model.parameters().items() if name != without}
-        return repr(
-            (self.model.name, parameters, vars(self.settings), self.standardize, self.polynomial, self.size)
-        )
+        model = self.model.name + self.model.digest
+        return repr((model, parameters, vars(self.settings), self.standardize, self.polynomial, self.size))
 
     @cached_property
     def key(self) -> str:
@@ -92,10 +92,10 @@ def _label(study: Study, grid: Grid, axes: dict[str, list], choice: Choice, degr
     return f"{name}({', '.join(shown)})" if shown else name
 
 
-def candidates(study: Study, data: Dataset, fold_count: int) -> tuple[list[Candidate], list[str]]:
+def candidates(study: Study, data: Dataset, fold_count: int, base: Path) -> tuple[list[Candidate], list[str]]:
     """Every distinct combination, checked, and notes on the defaults that were taken from the data.
 
-    A grid that is too large is refused before it is laid out.
+    A grid that is too large is refused before it is laid out. A model's file is found from `base`.
     """
     grids, runs = [], 0
     for k, grid in enumerate(study.models):
@@ -125,7 +125,9 @@ def candidates(study: Study, data: Dataset, fold_count: int) -> tuple[list[Candi
             settings = [
                 Settings(fitting.solver_name(solver), form, *limits) for solver in solvers for form in forms
             ]
-            kind = model_class(grid.model)
+            kind = model_named(grid.model, base)
+            for name in axes.keys() - kind.__dataclass_fields__:
+                raise unknown("parameter", name, kind.__dataclass_fields__)
             choices = []
             for degree, values in product(degrees, product(*axes.values())):
                 given = dict(zip(axes, values, strict=True))

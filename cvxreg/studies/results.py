@@ -206,12 +206,18 @@ class StudyResult(Reportable):
         return all(record.row["certified"] for record in self.records.values())
 
     @property
+    def proven(self) -> bool:
+        """Whether all that was accepted is proven too. A model of the user's own may be only checked."""
+        return not any(record.row.get("only_checked") for record in self.records.values())
+
+    @property
     def verdict(self) -> str:
-        proven, runs = sum(record.row["certified"] for record in self.records.values()), len(self.records)
+        passed, runs = sum(record.row["certified"] for record in self.records.values()), len(self.records)
+        standing = "proven optimal" if self.proven else "checked and accepted"
         proof = (
-            f"All {runs:,} fits are proven optimal."
+            f"All {runs:,} fits are {standing}."
             if self.ok
-            else f"{proven:,} of {runs:,} fits are proven optimal."
+            else f"{passed:,} of {runs:,} fits are {standing}."
         )
         return " ".join([*self._findings(), proof, *(self.model.cautions if self.model else ())])
 

@@ -61,9 +61,9 @@ class _Plan:
     candidates: list[Candidate]
 
     @classmethod
-    def of(cls, study: Study, inputs: Inputs) -> _Plan:
+    def of(cls, study: Study, inputs: Inputs, base: Path) -> _Plan:
         folds = splits.folds(study.split, len(inputs.data.y), inputs.groups)
-        candidates, notes = planning.candidates(study, inputs.data, len(folds))
+        candidates, notes = planning.candidates(study, inputs.data, len(folds), base)
         data = replace(inputs.data, notes=(*inputs.data.notes, *notes))
         return cls(study, replace(inputs, data=data), folds, candidates)
 
@@ -155,7 +155,7 @@ def run_study(
     if folder := output_folder(plan, path, out):
         folder = check_folder(folder, _outputs(plan), [path, *files(plan, base, data_base)])
 
-    plans = [_Plan.of(plan, read_inputs(plan, source, base, data_base)) for source in plan.data]
+    plans = [_Plan.of(plan, read_inputs(plan, source, base, data_base), base) for source in plan.data]
     with store.opened(folder) as kept, cluster(scheduler) as remote:
         parts = [
             one.run(Scheduler(one.inputs.data, kept, jobs or plan.jobs, remote), prefix, folder)

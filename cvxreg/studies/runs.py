@@ -72,6 +72,8 @@ def _record(solve: Solve, **columns: Any) -> Record:
         return Record(row)
     predictor = solve.answer.predictor
     row["intercept"] = predictor.intercept
+    if solve.ok and not solve.answer.certificate.proven:
+        row["only_checked"] = True
     if not row["test_rows"]:  # a fit to every row may be saved as the study's best
         row["certificate"] = plain_certificate(solve.answer.certificate)
     if predictor.precise:

@@ -120,8 +120,11 @@ class Grid(Section):
 
     @classmethod
     def further_keys(cls, given: Mapping[str, Any]) -> list[str]:
+        from cvxreg.custom import is_file
         from cvxreg.models import MODELS, model_class
 
+        if is_file(given.get("model", "")):  # its parameters are known only once it has been run
+            return list(given)
         kinds = [model_class(given["model"])] if "model" in given else MODELS.values()
         return [item.name for kind in kinds for item in fields(kind)]
 

@@ -88,6 +88,12 @@ def test_compare_writes_reports_figures_and_tables(cli):
     )
 
 
+def test_compare_takes_the_defaults_of_fit(cli):
+    fitted = json.loads(cli(*FIT, "--model", "svr", "--json")[1])
+    status, out, _ = cli("compare", *FIT[1:], "--model", "svr", "--model", "ridge", "--solver", "native")
+    assert (status, fitted["notes"][-1] in out, "ridge(alpha=1)" in out) == (0, True, True)
+
+
 def test_ctrl_c_leaves_an_earlier_report_whole(cli, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt

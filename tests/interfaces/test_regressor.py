@@ -1,6 +1,8 @@
-"""A model that the user states: as an estimator, and in comparisons."""
+"""A model that the user states: as an estimator, in comparisons, on the command line and in studies."""
 
+import json
 import pickle
+from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import cvxreg
 from cvxreg.data import dataset as datasets
+from cvxreg.data.generated import houses
 
 
 def ridge(X, y, lam=1.0):
@@ -178,3 +181,60 @@ def test_weights_are_not_ignored_and_a_conflict_is_named(sample):
 
     with pytest.raises(cvxreg.NotCertifiedError, match="cannot all hold: tube"):
         cvxreg.Regressor(hard).fit(*sample)
+
+
+FILE = """
+import cvxpy as cp
+
+def primal(X, y, lam, power=2):
+    w, b = cp.Variable(X.shape[1], nonneg=True), cp.Variable()
+    return cp.Minimize(cp.norm(y - X @ w - b, power) + lam * cp.sum(w))
+"""
+
+
+def test_a_file_is_fitted_saved_and_compared(cli):
+    houses().to_csv("t.csv", index=False)
+    Path("mine.py").write_text(FILE)
+    common = ["t.csv", "--target", "price", "--model", "mine.py", "--set", "lam=0.5"]
+    status, out, _ = cli("fit", *common, "--json", "--save", "m.model", "--report", "r.html", "--standardize")
+    found, saved = json.loads(out), cvxreg.load("m.model")
+    assert (status, found["parameters"], found["certificate"]["proven"]) == (
+        0,
+        {"lam": 0.5, "power": 2},
+        False,
+    )
+    assert saved.predict("t.csv") == pytest.approx(
+        houses()[list(found["coef"])] @ list(found["coef"].values()) + found["intercept"]
+    )
+    assert saved.certificate.ok and not saved.certificate.proven and "Checked" in saved.certificate.verdict
+    assert "Certified" not in cli("fit", *common)[1]
+
+    status, out, _ = cli("compare", *common, "--solver", "CLARABEL", "--repeats", 0, "--json")
+    assert (status, [row["form"] for row in json.loads(out)["table"]]) == (0, ["primal", "dual"])
+    for flags, message in [
+        (["--set", "lamb=1"], "--set lamb is not a parameter"),
+        (["--set", "lam"], "NAME=VALUE"),
+        (["--set", "lam=0,5"], "decimal point"),
+        (["--set", "lam=much"], "mine.py, line 6"),
+        (["--model", "absent.py"], "Cannot read"),
+    ]:
+        status, _, err = cli("fit", *common, *flags)
+        assert (status, message in err, "Traceback" in err) == (2, True, False)
+
+
+def test_a_study_finds_the_file_beside_it_and_notices_an_edit(tmp_path):
+    (tmp_path / "mine.py").write_text(FILE)
+    (study := tmp_path / "study.toml").write_text(
+        'format = 2\ndata = {generated = "houses"}\nsplit = {folds = 2}\noutput = {formats = ["html"]}\n'
+        '[[models]]\nmodel = "mine.py"\nlam = [0.1, 1e4]\n'
+    )
+    result = cvxreg.run_study(study)
+    assert result.ok and result.best.model.lam == 0.1 and "proven" not in result.verdict
+    assert ">proven<" not in (result.folder / "report.html").read_text()
+    assert pickle.loads(pickle.dumps(result.best.model)) == result.best.model
+    assert cvxreg.run_study(study).reused
+    (tmp_path / "mine.py").write_text(FILE.replace("lam *", "2 * lam *"))
+    assert not cvxreg.run_study(study).reused
+    study.write_text(study.read_text().replace("lam =", "lamb ="))
+    with pytest.raises(cvxreg.InputError, match="Did you mean 'lam'"):
+        cvxreg.run_study(study)

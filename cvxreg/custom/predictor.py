@@ -9,7 +9,7 @@ import numpy as np
 
 from cvxreg.errors import InputError
 from cvxreg.general.affine import flat
-from cvxreg.general.statement import Statement
+from cvxreg.general.statement import Statement, children
 from cvxreg.solvers.silence import no_warnings
 
 _RULE = "A model predicts Xw + b, so it needs a variable w with an entry for each feature, and may have b"
@@ -61,9 +61,14 @@ def check_predictor(statement: Statement, state: Callable[[Any], Statement], X: 
 
 
 def _values(statement: Statement, point: dict[str, np.ndarray]) -> np.ndarray:
-    """Of the objective and of each side of each constraint."""
-    parts = [statement.objective]
+    """Of each constraint's rows and each atom's arguments, where no error in X can cancel another."""
+
+    def affine(node: Any) -> list[Any]:
+        return [node] if node.is_affine() else [part for child in children(node) for part in affine(child)]
+
+    parts = affine(statement.objective)
     for constraint in statement.constraints.values():
-        parts += [constraint.expr] if len(constraint.dual_variables) == 1 else constraint.args
+        for side in [constraint.expr] if len(constraint.dual_variables) == 1 else constraint.args:
+            parts += affine(side)
     with no_warnings(), np.errstate(all="ignore"):
         return np.concatenate([flat(statement.at(part, point).value) for part in parts])

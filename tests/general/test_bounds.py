@@ -93,6 +93,32 @@ def test_they_hold_for_any_point_and_any_witness(seed, kind, offset):
             assert math.isnan(bounds.upper) or Fraction(bounds.upper) >= best
 
 
+def bounds_from(problem, x, multipliers):
+    """With a witness that is simply asserted."""
+    program = lowered(admitted(problem))
+    with np.errstate(all="ignore"):
+        z = program.point({"x": x})
+        return proof(program, z, Witness.of(program, Found(z, np.array(multipliers, float))))
+
+
+def test_a_wrong_witness_never_overstates_the_optimum():
+    x = cp.Variable(name="x")
+    # What is left of the gradient acts over the whole box, or until the curvature stops it.
+    assert bounds_from(cp.Problem(cp.Minimize(-x), [x >= 0, x <= 9]), 0.0, [0, 0]).lower <= -9
+    assert bounds_from(cp.Problem(cp.Minimize(cp.square(x) - 2 * x)), 0.0, []).lower <= -1
+    # No repair may take a multiplier below zero.
+    assert math.isnan(bounds_from(cp.Problem(cp.Minimize(-x), [x >= 0]), 1.0, [1e-3]).lower)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_constants_that_cancel_are_allowed_for(sign):
+    x, far = cp.Variable(name="x"), 1e9 + 1
+    problem = cp.Problem(cp.Minimize(sign * x), [sign * ((x + far) * 0.1 - far * 0.1) >= 0.5])
+    best = (Fraction(0.5) + sign * (Fraction(far * 0.1) - Fraction(far) * Fraction(0.1))) / Fraction(0.1)
+    bounds = bounds_from(problem, sign * 5.0, [10])
+    assert best != 5 and Fraction(bounds.lower) <= best <= Fraction(bounds.upper)
+
+
 def test_a_box_gives_a_bound_where_many_points_are_optimal():
     x = cp.Variable(4, nonneg=True)
     certificate = cvxreg.solve(cp.Problem(cp.Maximize(x[0] + x[1]), [cp.sum(x) == 1]))

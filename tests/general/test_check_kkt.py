@@ -255,3 +255,23 @@ def test_no_bound_is_claimed_for_a_cone():
 def test_refusals(state, attributes, message):
     with pytest.raises(InputError, match=message):
         check_kkt(cp.Problem(state(cp.Variable(2, **attributes))))
+
+
+def test_a_slight_violation_is_priced_though_it_was_given_no_multiplier():
+    x = cp.Variable(2, nonneg=True, value=[1, 1])
+    problem = cp.Problem(cp.Maximize(cp.sum(x)), [x <= 1, cp.sum(x) <= 2 - 2e-4])
+    problem.constraints[0].save_dual_value(np.ones(2))
+    problem.constraints[1].save_dual_value(0.0)
+    assert not check_kkt(problem).ok
+
+
+def test_a_violation_does_not_pay_for_an_error_elsewhere():
+    x = cp.Variable(2, bounds=[0, 2])
+    x.value = [1 + 1e-4, 1 - 1e-4]
+    assert not check_kkt(cp.Problem(cp.Maximize(cp.sum(x)), [x <= 1])).ok
+
+
+def test_a_point_inside_its_cone_is_not_optimal_with_the_optimal_multipliers():
+    problem, x = solved("semidefinite")
+    x.value = 0.9999 * x.value + 1e-4 * np.eye(3) / 3
+    assert not check_kkt(problem).ok

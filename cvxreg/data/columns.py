@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvxreg.data import numerals
-from cvxreg.data.numerals import Cells, Numbers, is_number, matching
+from cvxreg.data.numerals import Cells, Content, Numbers, is_number, matching
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Column, Kind, Table, listing, quoted
 
@@ -29,10 +29,10 @@ _DATES = (
     r"\d{8}t\d{4,6}z?",
 )
 _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:[t ,]+{_TIME})?|{_TIME}", re.IGNORECASE)
-_INDEX = re.compile(r"unnamed: 0|\.\.\.1|row[._ ]?names?|__index_level_\d+__", re.IGNORECASE)
-_IDENTIFIER = re.compile(r"(?i:(?:.*[_ .])?id|(?:row|serial)[_ ]?(?:id|no\.?|number)|编号)|.*[a-z]I[dD]")
+_INDEX = re.compile(r"id|unnamed: 0|\.\.\.1|row[._ ]?names?|__index_level_\d+__", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"(?i:.*[_ .]id|(?:row|serial)[_ ]?(?:id|no\.?|number)|编号)|.*[a-z]I[dD]")
 _COUNTER = re.compile(r"#|index|no\.?|nr\.?|obs|row|序号", re.IGNORECASE)
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datetime|day|datum|fecha)(?![a-z]))|[a-z]Date|_on$|_at$|日期")
+_DATE_NAME = re.compile(r"date|datum|fecha|日期", re.IGNORECASE)
 _MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?(\D{1,8}\d?)")
 _MARK_NAMES = {".": "point", ",": "comma"}
 
@@ -81,8 +81,8 @@ def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers] | pd.Cate
 
 
 def _is_calendar(name: str, values: np.ndarray) -> bool:
-    """Dates written as 20240131, or as a spreadsheet's day numbers in a column that says so."""
-    if _DATE_NAME.search(name) and ((values > 2e4) & (values < 6e4)).all():
+    """Dates written as 20240131, or as a spreadsheet's day numbers in a column called just date."""
+    if _DATE_NAME.fullmatch(name) and ((values > 2e4) & (values < 6e4)).all():
         return True
     if not ((values > 19_000_000) & (values < 21_000_000) & (values == np.round(values))).all():
         return False
@@ -98,15 +98,11 @@ def without_gaps(values: np.ndarray, options: ReadOptions) -> np.ndarray:
     return values
 
 
-def _is_label(name: str, values: np.ndarray, first: bool) -> bool:
-    """Whole numbers that only name their rows. NO and index may be measurements, so they have to count."""
-    if not (first or any(kind.fullmatch(name) for kind in (_INDEX, _IDENTIFIER, _COUNTER))):
-        return False
-    if (values != np.round(values)).any():
-        return False
-    if _COUNTER.fullmatch(name):
-        return bool(values[0] <= 1 and (values[1:] > values[:-1]).all())
-    return not _IDENTIFIER.fullmatch(name) or pd.Index(values).is_unique
+def _is_label(name: str, values: np.ndarray | pd.Categorical) -> bool:
+    """Whether a column only names its rows, though some may repeat. Where most do, as in group_id, not."""
+    if _IDENTIFIER.fullmatch(name):
+        return bool(pd.Index(values).duplicated(keep=False).mean() <= 0.5)
+    return _INDEX.fullmatch(name) is not None
 
 
 def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bool = False) -> Column:
@@ -115,9 +111,11 @@ def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bo
     gaps = np.isnan(values)
     present = values[~gaps] if gaps.any() else values
     kind: Kind = "numbers"
+    # NO and index may be measurements, so they have to count.
+    counter = _COUNTER.fullmatch(name) and (present[:1] <= 1).all() and (present[1:] > present[:-1]).all()
     if present.size == 0:
         kind = "nothing"
-    elif _is_label(name, present, first):
+    elif (first or counter or _is_label(name, present)) and (present == np.round(present)).all():
         kind = "row names"
     elif _is_calendar(name, present[:1]) and _is_calendar(name, present):
         kind = "dates"
@@ -127,7 +125,7 @@ def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bo
 def _text_column(name: str, text: pd.Categorical, table: Table, first: bool) -> Column:
     levels, rows = len(text.categories), int((text.codes >= 0).sum())
     sample = [level for level in text.categories[:200] if len(level) < 100]
-    if first or _INDEX.fullmatch(name):
+    if first or _is_label(name, text):
         return Column("row names" if levels == rows or not first else "categories", text=text)
     if 2 * sum(_DATE.fullmatch(level) is not None for level in sample) > len(sample):
         return Column("dates", text=text)
@@ -189,15 +187,12 @@ def _note_styles(table: Table, read: dict[int, tuple[Cells, Numbers]]) -> None:
 
 def fill_columns(
     table: Table,
-    texts: dict[int, Cells | tuple[Cells, Numbers]],
+    texts: dict[int, Content],
     options: ReadOptions,
-    sep: str | None,
+    sep: str = "",
     nameless_first: bool = False,
 ) -> dict[int, np.ndarray]:
-    """Type the columns at these positions of `table`. Returns the rows of each one's stray cells.
-
-    A column that is parsed already comes as its first cells and its numbers.
-    """
+    """Type the columns at these positions of `table`. Returns the rows of each one's stray cells."""
     read: dict[int, tuple[Cells, Numbers]] = {}
     for position, raw in texts.items():
         content = raw if isinstance(raw, tuple) else _read(raw, options)
@@ -209,7 +204,7 @@ def fill_columns(
     doubts = {
         at: cells[found.doubt].as_py() for at, (cells, found) in read.items() if found.doubt is not None
     }
-    if sep is not None:  # a typed source's own numbers say nothing of how its text was typed
+    if table.unit == "line":  # a typed source's own numbers say nothing of how its text was typed
         table.marks |= {numbers.decimal for _, numbers in read.values() if numbers.proven}
     grouping = frozenset(
         numbers.decimal

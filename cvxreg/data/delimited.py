@@ -1,22 +1,22 @@
 """Delimited text. The separator is the one that makes a sample of it most regular and numeric."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import compress, islice
 
 import numpy as np
 import pyarrow as pa
 
-from cvxreg.data.body import to_table
+from cvxreg.data.body import fill_table
 from cvxreg.data.layout import ALIGNED, SAMPLE_ROWS, Row, is_comment, locate, usual_width
 from cvxreg.data.numerals import is_number
 from cvxreg.data.options import SEPARATORS, ReadOptions
-from cvxreg.data.sources import HEAD, Bytes, line_feeds, lines
-from cvxreg.data.splitting import check_quotes, regular_text, split
+from cvxreg.data.records import Records, check_quotes, parse_rows
+from cvxreg.data.sifting import sift
+from cvxreg.data.sources import HEAD, Bytes, lines
+from cvxreg.data.splitting import split
 from cvxreg.data.table import Table, check_width
 from cvxreg.errors import InputError
 
@@ -42,18 +42,7 @@ def _sample(data: Bytes, source: str) -> bytes:
             rows, used = rows + 1, used + len(line)
         if rows >= SAMPLE_ROWS or (rows > 10 and used > HEAD):
             break
-    return line_feeds(data[:end])
-
-
-def _rows(sample: bytes, sep: str, options: ReadOptions) -> Iterator[Row]:
-    text, delimiter = regular_text(sample, sep)
-    raw, read = sample.decode().split("\n"), 0
-    reader = csv.reader(io.StringIO(text.decode()), delimiter=delimiter)
-    for cells in reader:
-        if cells:
-            line, source = (options.skip or 0) + read + 1, "\n".join(raw[read : reader.line_num])
-            yield Row(line, [cell.strip() for cell in cells], source, options.missing)
-        read = reader.line_num
+    return data[:end]
 
 
 def _is_fused(cell: str) -> bool:
@@ -134,13 +123,14 @@ def _separate(
     sample: bytes, options: ReadOptions, decimal_commas: bool, source: str
 ) -> tuple[str, list[Row]]:
     """The separator and the sample's rows. A tie goes to the character that is rarer inside cells."""
+    start = (options.skip or 0) + 1
     if options.sep is not None:
-        return options.sep, list(_rows(sample, options.sep, options))
+        return options.sep, list(parse_rows(sample, options.sep, start, options))
     candidates = [sep for sep in ("\t", ";", "|", ",", " ", ALIGNED) if sep.encode() in sample]
     parsed = {}
     for sep in dict.fromkeys(candidates + [" "] * (b"\t" in sample) + [_NONE]):
         with suppress(csv.Error):  # the wrong separator leaves a wide row as one overlong cell
-            parsed[sep] = list(_rows(sample, sep, options))
+            parsed[sep] = list(parse_rows(sample, sep, start, options))
     if not parsed:
         raise csv.Error("a cell is too long")
     data = {sep: [r for r in rows if r.filled and not is_comment(r, options)] for sep, rows in parsed.items()}
@@ -161,29 +151,30 @@ def _separate(
     return best, parsed[best]
 
 
-def read_delimited(data: Bytes, source: str, options: ReadOptions, marks: frozenset[str]) -> Table:
-    """`data` is UTF-8, and `marks` holds any decimal marks known from a file that this one goes with."""
+def read_delimited(data: Bytes, table: Table, options: ReadOptions) -> Table:
+    """Fill in an empty table from UTF-8. Its `marks` are those of any file that this one goes with."""
+    source = table.source
     if options.skip:
         data = data[_offset(data, options.skip) :]
     if options.skip_footer:
         kept = data[:].rstrip().rsplit(b"\n", min(options.skip_footer, len(data)))
         data = kept[0] + b"\n" if len(kept) > options.skip_footer else b""
     try:
-        sep, rows = _separate(
-            _sample(data, source), options, options.decimal == "," or marks == {","}, source
-        )
-        for row in rows:
+        decimal_commas = options.decimal == "," or table.marks == {","}
+        sep, head = _separate(_sample(data, source), options, decimal_commas, source)
+        if options.sep is None and sep not in (",", _NONE):
+            table.notes.append(f"Columns are separated by {_NAMES[sep]} (--sep).")
+        for row in head:
             if "\n" in row.raw:  # an open quote in a title or a comment would hide rows of data
-                record, delimiter = regular_text(row.raw.encode(), sep)
-                check_quotes(record, delimiter, len(row.cells), f"{source}, line {row.line}")
-        layout = locate(rows, options, sep, f"{source}, line")
+                check_quotes(row, sep, table)
+        layout = locate(head, options, sep, table)
         offset = _offset(data, layout.start - 1 - (options.skip or 0))
-        head = [row for row in rows if row.line >= layout.start]
-        grid = split(data, offset, sep, layout, head, options, source)
+        records = Records(data, offset, sep, layout, table, options)
+        keep, total = sift(records, layout, table)
+        cells = split(records, keep, head, layout, table)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(
             f'{source} cannot be split into cells; look for a " that is not closed ({error}).'
         ) from None
-    if options.sep is None and sep not in (",", _NONE):
-        layout.notes.insert(0, f"Columns are separated by {_NAMES[sep]} (--sep).")
-    return to_table(grid, layout, Table(source, [], [], grid.lines, marks=marks), options, sep)
+    fill_table(table, cells, layout, total, options, sep)
+    return table

@@ -1,4 +1,4 @@
-"""Between tables and DataFrames, for data in memory, Parquet files and `read_table`."""
+"""Between tables and DataFrames, for data in memory, typed files and `read_table`."""
 
 import numpy as np
 import pandas as pd
@@ -7,11 +7,10 @@ from pandas.api import types
 
 from cvxreg.data.columns import fill_columns, number_column
 from cvxreg.data.libsvm import is_better_dense
+from cvxreg.data.numerals import spelled
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.sources import SMALLER, for_arrow
 from cvxreg.data.table import Column, Table, check_width, distinct_names, tidy
 from cvxreg.errors import InputError
-from cvxreg.limits import require_memory
 
 
 def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "the table") -> Table:
@@ -33,7 +32,10 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "the tab
         elif isinstance(series.dtype, pd.CategoricalDtype) and types.is_numeric_dtype(series.cat.categories):
             column = Column("categories", np.asarray(series.astype(float)))
         else:
-            words = series.astype("string")
+            if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):
+                words = series.map(lambda value: spelled(value, options), na_action="ignore").astype("string")
+            else:
+                words = series.astype("string")
             column = Column("categories", text=pd.Categorical(words))
             if series.dtype.kind in "mM" or isinstance(series.dtype, pd.PeriodDtype):
                 column.kind = "dates"
@@ -41,31 +43,7 @@ def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "the tab
                 texts[position] = pa.array(words.fillna(""), pa.large_string())
         column.original = series.array
         table.columns.append(column)
-    fill_columns(table, texts, options, None)
-    return table
-
-
-def read_parquet(data: bytes, source: str, options: ReadOptions) -> Table:
-    from pyarrow import parquet
-
-    try:
-        file = parquet.ParquetFile(for_arrow(data))
-        check_width(file.metadata.num_columns, source)
-        cells = file.metadata.num_rows * file.metadata.num_columns
-        require_memory(24 * cells, f"Reading {source}", SMALLER)
-        content = file.read()
-        content.validate(full=True)
-        frame = content.to_pandas(use_threads=False)  # keeps Python's objects off Arrow's threads
-    except InputError:
-        raise
-    except Exception as error:  # a damaged file fails in many ways
-        raise InputError(f"{source} cannot be read as Parquet: {error}") from None
-    frame.attrs = {}
-    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
-        frame = frame.reset_index(named)
-    table = from_frame(frame, options, source)
-    for column in table.columns[: len(named)]:
-        column.kind = "row names"
+    fill_columns(table, texts, options)
     return table
 
 

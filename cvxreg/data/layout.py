@@ -2,22 +2,25 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from cvxreg.data.numerals import MISSING, MISSING_NUMBER, is_number
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.table import check_width, counted, quoted, tidy
+from cvxreg.data.table import Table, check_width, counted, listing, quoted, tidy
 from cvxreg.errors import InputError
 
 SAMPLE_ROWS = 300
 ALIGNED = "  "  # as a separator: two spaces or more, between cells that may hold single ones
-FILLER = r"^(?:[\s,;\x1a]*|[-=_+:| ]{3,})$"  # a blank cell, a spreadsheet's leftovers, or a ruled line
+RULE = r"[-=_+:| ]{3,}"
+FILLER = rf"^(?:[\s,;\x1a]*|{RULE})$"  # a blank cell, a spreadsheet's leftovers, or a ruled line
 
 _GAPS = {*MISSING, *MISSING_NUMBER}
 _FILLER = re.compile(FILLER)
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|-|%|[$€£]|°.?|deg ?[CF]?|[kmcµunMG]?(?:m|g|s|l|L|W|Wh|V|A|N|Pa|Hz|J|mol)[23²³]?"
     r"|K|h|min|days?|years?|yrs?|ft2?|sq ?ft|in|lbs?|mph|ppm|dB|USD|EUR|GBP|count|\S{1,4}/\S{1,4}"
@@ -48,11 +51,15 @@ class Row:
         """The number of cells up to the last filled one."""
         return self.filled[-1] + 1 if self.filled else 0
 
+    @property
+    def named(self) -> list[str]:
+        return self.cells[: self.reach]
+
     def count(self, letter: str, among: list[int]) -> int:
         return sum(self.shape[at : at + 1] == letter for at in among)
 
     def __str__(self) -> str:
-        return quoted(self.raw.strip() or ", ".join(self.cells[: self.reach]))
+        return quoted(self.raw.strip().rstrip(",;") or ", ".join(self.named))
 
 
 @dataclass
@@ -62,7 +69,6 @@ class Layout:
     start: int  # the line on which the data may begin
     names: list[str] | None = None
     header: Row | None = None
-    notes: list[str] = field(default_factory=list)
 
 
 def is_comment(row: Row, options: ReadOptions) -> bool:
@@ -70,7 +76,7 @@ def is_comment(row: Row, options: ReadOptions) -> bool:
     first = row.cells[0] if row.cells and not row.raw.startswith('"') else ""
     if options.comment is not None:
         return bool(options.comment) and first.startswith(options.comment)
-    return bool(first and re.match(r"(?:#+|%+|//)(?:\s|$)", row.raw.lstrip() or first))
+    return bool(first and re.match(r"(?:#+|%+|//)(?:\s|$)", row.raw.lstrip()))
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -96,21 +102,24 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
 class _Search:
     """The data rows are found first, since they are the regular part; the header is what stands above."""
 
-    def __init__(self, rows: list[Row], options: ReadOptions, sep: str | None, place: str) -> None:
-        self.options, self.sep, self.place = options, sep, place
+    def __init__(self, rows: list[Row], options: ReadOptions, sep: str, table: Table) -> None:
+        self.options, self.sep, self.table = options, sep, table
+        self.spaced = sep in (" ", ALIGNED)
         self.all = [row for row in rows if row.filled]
         self.rows = [row for row in self.all if not is_comment(row, options)]
         if self.rows and re.fullmatch(r"(?i)(?:table|figure|exercise|sheet) [\d.]+", self.rows[0].raw):
             del self.rows[0]  # split at its space, a caption would pass for a row of data
         if not self.rows:
-            raise InputError(f"{place.rpartition(',')[0]} has no data. If it starts far down, pass --skip.")
+            raise InputError(f"{table.source} has no data. If it starts far down, pass --skip.")
         self.width = usual_width(self.rows)
         self.regular = [row for row in self.rows if len(row.cells) == self.width]
         self.numeric = _numeric_columns(self.regular)
         self.used = sorted({at for row in self.regular[len(self.regular) // 2 :] for at in row.filled})
 
-    def ambiguous(self, row: Row, why: str, remedy: str) -> InputError:
-        return InputError(f"{self.place} {row.line}: {row} {why}. {remedy}")
+    def ask(self, row: Row, why: str) -> None:
+        """Stop at a row that may be the header, unless the user has said that there is one."""
+        if not self.options.header:
+            raise InputError(f"{self.table.at(row.line)}: {row} {why}. Pass --header or --no-header.")
 
     def is_title(self, row: Row) -> bool:
         return len(row.filled) == 1 and len(self.used) > 1 and row.filled[0] <= self.used[0]
@@ -141,7 +150,7 @@ class _Search:
     def names(self, row: Row) -> list[str] | None:
         """The row as names for the data's columns, if it has one for each."""
         cells = row.cells
-        if self.sep in (" ", ALIGNED) and len(cells) > self.width:
+        if self.spaced and len(cells) > self.width:
             aligned = re.split(r"\s{2,}|\t", row.raw.strip())
             labelled = cells[0].endswith(":") or cells[0] in ("#", "%", "//")
             cells = cells[1:] if labelled else aligned
@@ -181,32 +190,46 @@ class _Search:
         if len(row.cells) != self.width or not places or not data:
             return False
         labels, below = [row.cells[at] for at in places], [other.cells[at] for other in data for at in places]
-        year = re.compile(r"(?:19|20)\d\d").fullmatch
-        if all(map(year, labels)) and (words or 2 * sum(map(bool, map(year, below))) < len(below)):
-            if words or (labels == sorted(set(labels)) and not any(map(year, below))):
-                return True
-            unsure = len(labels) > 1
-        elif words >= 2 * len(places):
+        years, years_below = all(map(_YEAR.fullmatch, labels)), sum(map(bool, map(_YEAR.fullmatch, below)))
+        whole = all(label.isdecimal() and len(label) < 10 for label in labels)
+        steps = {*np.diff([*map(int, labels)])} if whole else set()
+        counts, even = steps == {1}, len(steps) == 1 and min(steps) > 0 and len(labels) > 2
+        indexed = [other.cells[0] for other in (row, *data[:3])] == ["", "0", "1", "2"]  # as pandas writes
+        if (
+            words >= (1 if years else 2 * len(places))
+            or (years and (counts or even) and not years_below and "-" not in row.shape[1:])
+            or (indexed and counts and labels[0] == "0")
+        ):
             return True
+        unlike = not any(map(str.isdecimal, below))
+        doubtful = (
+            words > 0
+            or (years and (counts or 2 * years_below < len(below)))
+            or (counts and labels[0] == "0" and (unlike or len(labels) > 3 or not row.cells[0]))
+            or (counts and even and labels[0] in ("0", "1") and "t" in row.shape)
+            or (even and unlike and len(labels) > 3)
+        )
+        if doubtful:
+            self.ask(row, "could be the header or a row of data")
+        return doubtful
+
+    def check_names(self, row: Row, names: list[str], below: Row) -> None:
+        """Prose, or names with spaces in them, may have as many words as there are columns by chance."""
+        comment = is_comment(row, self.options)
+        if below.line > row.line + 1 and not comment and ", " in row.raw and ", " not in below.raw:
+            self.ask(row, "could be the header or a title")
+        if self.sep != " " and not (self.spaced and comment):
+            return
+        words, cells = ([*re.finditer(r'"[^"]*"|\S+', each.raw.expandtabs())] for each in (row, below))
+        gaps, gaps_below = ({b.start() - a.end() for a, b in pairwise(spans)} for spans in (words, cells))
+        if comment:  # as NumPy writes it
+            plain = gaps | gaps_below == {1} and names[0] not in ("#", "%")
+            plain = plain and all(other.line != row.line - 1 for other in self.all)
         else:
-            steps = {*np.diff([int(label) for label in labels if label.isdecimal() and len(label) < 10])}
-            even = all(map(str.isdecimal, labels)) and len(steps) == 1 and min(steps) > 0
-            counting = even and steps == {1} and labels[0] == "0"
-            if counting and row.cells[0] == "":  # pandas' own header, above its index
-                return True
-            labelled = (
-                even and steps == {1} and labels[0] in ("0", "1") and len(labels) > 2 and "t" in row.shape
-            )
-            unlike = not any(map(str.isdecimal, below))
-            unsure = (
-                words > 0
-                or labelled
-                or (even and (counting or len(labels) > 3) and unlike)
-                or (counting and len(labels) > 3)
-            )
-        if unsure:
-            raise self.ambiguous(row, "could be the header or a row of data", "Pass --header or --no-header.")
-        return False
+            plain = len(words) > len(names) or 1 not in gaps or gaps == {1} or gaps_below == {1}
+        pairs = zip(words[::-1], cells[::-1], strict=False)
+        if not plain and not all(a.start() < b.end() and b.start() < a.end() for a, b in pairs):
+            self.ask(row, f"may name the columns {listing(names)}, but its words do not stand over them")
 
     def rival(self, upper: Row, lower: Row) -> bool:
         """Whether the upper of two rows of words is the header, and not a title that happens to fit."""
@@ -217,9 +240,7 @@ class _Search:
         prose = f"{self.sep} " in upper.raw and f"{self.sep} " not in lower.raw
         spaced = len(self.used) < 3 and any(" " in cell for cell in upper.cells)
         labelled = any(cell.endswith(":") for cell in upper.cells) or upper.cells[0].startswith("#")
-        return upper.line + 1 == lower.line and not (
-            self.sep in (" ", ALIGNED) or prose or spaced or labelled
-        )
+        return upper.line + 1 == lower.line and not (self.spaced or prose or spaced or labelled)
 
     def is_units(self, row: Row) -> bool:
         units = [cell for cell in row.cells if _UNIT.fullmatch(cell)]
@@ -235,29 +256,36 @@ class _Search:
         if above and (names := self.names(above[-1])) and (above[-1] is nearest or len(names) == self.width):
             if len(above) > 1 and self.rival(above[-2], above[-1]):
                 return above[-2], above[-2].cells
+            if data:
+                self.check_names(above[-1], names, data[0])
             return above[-1], names
-        if data and (self.options.header or self.numbers_as_names(data[0], data[1:])):
+        if not data:
+            return None, None
+        if self.numbers_as_names(data[0], data[1:]):
             return data[0], data[0].cells
-        if nearest and data and not self.is_title(nearest) and nearest.line + 1 == data[0].line:
-            raise self.ambiguous(
-                nearest,
-                f"has {counted(len(nearest.cells), 'field')}, but the rows under it have {self.width}",
-                "If it is the header, give each column one name, and quote any name or number that holds the "
-                "separator (--sep sets it). If it is a title, pass --no-header.",
-            )
         # NumPy and gnuplot write the header as a comment.
-        for row in [row for row in self.all if data and row.line == data[0].line - 1]:
+        for row in [row for row in self.all if row.line == data[0].line - 1]:
             if is_comment(row, self.options) and "n" not in row.shape and (names := self.names(row)):
                 if not re.match(r"#$|# of |%", names[0]):  # as in "# of rooms" and "% fat"
                     names = [names[0].lstrip("#/ "), *names[1:]]
                 if len(names) == self.width and all(names):
+                    self.check_names(row, names, data[0])
                     return row, names
+        if self.options.header:
+            return data[0], data[0].cells
+        if nearest and not self.is_title(nearest) and nearest.line + 1 == data[0].line:
+            raise InputError(
+                f"{self.table.at(nearest.line)}: {nearest} has {counted(len(nearest.cells), 'field')}, but "
+                f"the rows under it have {self.width}. If it is the header, give each column one name, and "
+                "quote any name or number that holds the separator (--sep sets it). If it is a title, pass "
+                "--no-header."
+            )
         return None, None
 
 
-def locate(rows: list[Row], options: ReadOptions, sep: str | None, place: str) -> Layout:
-    """Find the header and the start of the data. `place` is as in "a.csv, line"."""
-    search = _Search(rows, options, sep, place)
+def locate(rows: list[Row], options: ReadOptions, sep: str, table: Table) -> Layout:
+    """Find the header and the start of the data."""
+    search, notes, unit = _Search(rows, options, sep, table), table.notes, table.unit
     first = search.first_data()
     if options.skip is not None:  # the table starts here, whatever it looks like
         first = min(first, 1)
@@ -269,19 +297,16 @@ def locate(rows: list[Row], options: ReadOptions, sep: str | None, place: str) -
             first = max(first - 1, 0)  # a row that fits is data, since we were told that it is no header
         start = search.rows[min(first, len(search.rows) - 1)].line
     width = max(search.width, len(names or ()))
-    check_width(width, place.rpartition(",")[0])
+    check_width(width, table.source)
     layout = Layout(width, search.numeric, start, header=header)
-    unit = place.rpartition(" ")[2]
     if skipped := [row for row in search.all if row.line < (header.line if header else start)]:
-        layout.notes.append(
-            f"Skipped {counted(len(skipped), unit)} above the table, from {skipped[0]} (--skip)."
-        )
+        notes.append(f"Skipped {counted(len(skipped), unit)} above the table, from {skipped[0]} (--skip).")
     if names is None:
-        layout.notes.append("There is no header row, so the columns are named x1, x2 and so on (--header).")
+        notes.append("There is no header row, so the columns are named x1, x2 and so on (--header).")
         return layout
     layout.names = ["" if _FILLER.match(name) else tidy(name) for name in names] + [""] * (width - len(names))
     below = next((row for row in search.rows if row.line >= start), None)
     if below and search.is_units(below) and below.count("t", search.numeric) > 1:
         layout.start = below.line + 1
-        layout.notes.append(f"Skipped {unit} {below.line}, {below}, which gives the units.")
+        notes.append(f"Skipped {unit} {below.line}, {below}, which gives the units.")
     return layout

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
@@ -9,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvxreg.data.options import ReadOptions
+from cvxreg.data.sources import positions
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of strings; null where missing
 
 MISSING = ("", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "#NA", "<NA>", "?", "NaN", "nan", "NAN",
-           "NULL", "null", "\\N")  # fmt: skip
+           "-nan", "NULL", "null", "\\N")  # fmt: skip
 # Among words these may be a category; among numbers they can only be a gap.
 MISSING_NUMBER = ("None", "none", "NONE", "na", "Na", "Null", "missing", "Missing", ".", "..", "NaT")
 OTHER = {".": ",", ",": "."}
@@ -46,6 +48,16 @@ def is_number(cell: str) -> bool:
     return len(cell) < 400 and _NUMBER.fullmatch(cell) is not None
 
 
+def spelled(value: object, options: ReadOptions) -> str:
+    """A typed value as a cell. A number must read back as itself under any option, so 1.234 is 1.2340."""
+    if not isinstance(value, float | Decimal):
+        return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    text = repr(float(value)).removesuffix(".0")
+    if text[-4:-3] == "." and "e" not in text:
+        text += "0"
+    return text.replace(".", _marks(options)[0])
+
+
 def gap_marks(usual: tuple[str, ...], options: ReadOptions) -> list[str]:
     return sorted({*usual, *options.missing} - {*options.not_missing})
 
@@ -54,8 +66,16 @@ def matching(cells: Cells, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
 
 
-def _cast(cells: Cells) -> np.ndarray:
-    return np.asarray(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+def floats(numbers: Cells) -> np.ndarray | None:
+    """What Arrow has parsed, unless it took for NaN a spelling that is no gap here, such as nan(1)."""
+    values = np.asarray(numbers.to_numpy(zero_copy_only=False), dtype=float)
+    return values if np.isnan(values).sum() == numbers.null_count else None
+
+
+def has_hexadecimal(data: pa.Buffer) -> bool:
+    """Arrow would read 0x1F as an integer."""
+    text = np.frombuffer(data, np.uint8)
+    return any((text[positions(text, x) - 1] == ord("0")).any() for x in "xX")
 
 
 def _plain(cells: Cells, decimal: str) -> np.ndarray | None:
@@ -66,7 +86,7 @@ def _plain(cells: Cells, decimal: str) -> np.ndarray | None:
                 if pc.any(pc.match_substring(part, ".")).as_py():
                     return None
                 part = pc.replace_substring(part, ",", ".")
-            values = _cast(part)
+            values = floats(pc.cast(part, pa.float64()))
     except pa.ArrowInvalid:
         return None
     return values
@@ -105,7 +125,7 @@ def _convert(cells: Cells, decimal: str, thousands: str | None, percent: bool) -
     if percent:  # by the exponent, since a division would round twice
         bare = pc.replace_substring_regex(bare, "^(.+)$", r"\1e-2")
     values = np.full(len(cells), np.nan)
-    values[valid] = _cast(bare)
+    values[valid] = pc.cast(bare, pa.float64())
     return values
 
 
@@ -120,6 +140,10 @@ class Numbers:
     proven: bool = False  # some cell fits no other decimal mark
     grouped: bool = False  # some cell has thousands separators
     doubt: int | None = None  # where none does: the first row that the other mark would change
+
+
+# A column as text, or one that is parsed already: its first cells and its numbers.
+Content: TypeAlias = Cells | tuple[Cells, Numbers]
 
 
 def _weigh(cells: Cells, numbers: Numbers) -> Numbers:
@@ -190,7 +214,7 @@ def _mistyped(cells: Cells, numbers: Numbers) -> np.ndarray:
 class Evidence:
     """What a file's other columns say about a column whose only clue is like 1.234 or 1,234."""
 
-    sep: str | None
+    sep: str
     marks: frozenset[str]  # the decimal marks that they prove
     grouping: frozenset[str]  # those of them that come with the other mark for thousands
     commas: bool  # some have commas that prove nothing

@@ -5,7 +5,7 @@ from typing import Any
 
 from cvxreg.errors import InputError, unknown
 
-FORMATS = ("text", "libsvm", "excel", "parquet")
+FORMATS = ("text", "libsvm", "excel", "parquet", "arff", "stata")
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|"}
 
 _SPELLINGS = {**SEPARATORS, "\\t": "\t", "whitespace": " ", "\\s+": " ", "point": ".", "dot": ".", "none": ""}
@@ -19,7 +19,7 @@ def _option(text: str, default: Any = None) -> Any:
 class ReadOptions:
     """How to read a table. What is left at None is worked out from the file."""
 
-    format: str | None = _option("The file's format: text, libsvm, excel or parquet.")
+    format: str | None = _option("The file's format: text, libsvm, excel, parquet, arff or stata.")
     sep: str | None = _option("The separator: one character, or comma, semicolon, tab, pipe or space.")
     decimal: str | None = _option("The decimal mark: point or comma.")
     thousands: str | None = _option("The thousands separator: comma, point, space, an apostrophe, or none.")
@@ -35,6 +35,7 @@ class ReadOptions:
     not_missing: tuple[str, ...] = _option("A cell value that does not mean missing here, such as NA.", ())
     categorical: tuple[str, ...] = _option("A column to treat as categories, whatever it holds.", ())
     exclude: tuple[str, ...] = _option("A column to leave out of the default features.", ())
+    join: bool | None = _option("Read titled tables that stand one below another as one table.")
 
     def __post_init__(self) -> None:
         def settle(name: str, value: object) -> None:

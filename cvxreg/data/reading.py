@@ -1,5 +1,6 @@
 """The one way in for files. The format is told from the content, whatever the extension."""
 
+import re
 from dataclasses import fields
 from typing import Any
 
@@ -7,15 +8,33 @@ import pandas as pd
 
 from cvxreg.data import sources
 from cvxreg.data.delimited import read_delimited
-from cvxreg.data.frames import read_parquet, to_frame
+from cvxreg.data.frames import to_frame
 from cvxreg.data.libsvm import is_libsvm, read_libsvm
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Table
-from cvxreg.errors import unknown
+from cvxreg.data.typed import read_typed
+from cvxreg.errors import InputError, unknown
 from cvxreg.files import StrPath
 from cvxreg.progress import announce
 
-_SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1\x15": "parquet"}
+_SIGNATURES = {
+    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "parquet": rb"PAR1\x15",
+    "stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
+    # The rest are only named.
+    "compressed": rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
+    "an HDF5 or NetCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
+    "a NumPy array": rb"\x93NUMPY",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an Arrow or Feather file": rb"ARROW1\0",
+    "an R data file": rb"RD[AX][23]\n|X\n\0\0\0",
+    "an SPSS file": rb"\$FL[23]@",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "an SQLite database": rb"SQLite format 3\0",
+    "a PDF": rb"%PDF-\d",
+}
+_ARFF = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\s", re.IGNORECASE)
 
 
 def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Table:
@@ -23,21 +42,25 @@ def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Tabl
     source = "standard input" if str(path) == "-" else str(path)
     announce(f"Reading {source}")
     data = sources.content(path)
-    kind = options.format or next(
-        (kind for mark, kind in _SIGNATURES.items() if data[: len(mark)] == mark), None
-    )
-    if kind == "parquet":
-        return read_parquet(data[:], source, options)
+    kind = options.format or next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, data)), None)
+    if kind in ("parquet", "stata"):
+        return read_typed(data[:], kind, source, options)
     if kind == "excel":
         from cvxreg.data.workbooks import read_workbook
 
         return read_workbook(data[:], source, options)
+    if kind == "compressed":
+        raise InputError(f"{source} is compressed. Unpack it first, or pipe it in and give - as the file.")
+    if kind and not options.format:
+        raise InputError(f"{source} is {kind}, which cvxreg does not read. Save the table as CSV or Parquet.")
     notes: list[str] = []
     data = sources.text(data, source, options.encoding, notes)
-    if kind == "libsvm" or (kind is None and is_libsvm(data)):
+    if kind == "arff" or (kind is None and _ARFF.match(data)):
+        table = read_typed(data[:], "arff", source, options)
+    elif kind == "libsvm" or (kind is None and is_libsvm(data)):
         table = read_libsvm(data[:], source, options, like.names if like and like.libsvm else None)
     else:
-        table = read_delimited(data, source, options, like.marks if like else frozenset())
+        table = read_delimited(data, Table(source, marks=like.marks if like else frozenset()), options)
     table.notes[:0] = notes
     return table
 

@@ -2,7 +2,6 @@
 
 import math
 import mmap
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +20,6 @@ HEAD = 2**17  # the bytes from which a file's habits are judged
 SMALLER = "Use fewer rows or columns."
 
 _MAPPED = 2**25  # from this size on, copying a file would take a good part of the time to parse it
-_COMPRESSED = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 # Left to choose among every encoding, the detector garbles many mostly numeric files.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
@@ -40,7 +38,7 @@ def content(path: StrPath) -> Bytes:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def for_arrow(data: bytes | memoryview) -> pa.BufferReader:
+def for_arrow(data: bytes) -> pa.BufferReader:
     """A copy for Arrow to read, in memory that Arrow owns.
 
     Its threads let go of their input only after a read has returned. To let go of Python's memory they need
@@ -57,6 +55,12 @@ def lines(data: Bytes) -> Iterator[bytes]:
     while end := data.find(b"\n", start) + 1:
         yield data[start:end]
         start = end
+
+
+def positions(text: np.ndarray, character: str) -> np.ndarray:
+    step = 2**18  # a piece at a time stays in the cache
+    pieces = range(0, len(text) + 1, step)
+    return np.concatenate([at + np.flatnonzero(text[at : at + step] == ord(character)) for at in pieces])
 
 
 def line_feeds(data: bytes) -> bytes:
@@ -84,13 +88,14 @@ def _decoded(raw: Bytes, source: str, encoding: str | None, notes: list[str]) ->
 
 def text(raw: Bytes, source: str, encoding: str | None, notes: list[str]) -> Bytes:
     """UTF-8 whose every line ends in a line feed. CR LF may stay, which saves a copy."""
-    if raw[:8].startswith(_COMPRESSED):
-        raise InputError(f"{source} is compressed. Unpack it first, or pipe it in and give - as the file.")
     data = _decoded(raw, source, encoding, notes)
     if data.find(b"\0") >= 0:
         raise InputError(f"{source} is not a table: it holds binary data. If it is text, pass --encoding.")
     if data[:3] == "\ufeff".encode():
         data = data[3:]
-    if re.search(rb"\r[^\n]", data[: HEAD + 1]):
-        data = line_feeds(data[:])
-    return data if data[-1:] == b"\n" else data[:] + b"\n"
+    if data[-1:] != b"\n":
+        data = data[:] + b"\n"
+    view = np.frombuffer(data, np.uint8)
+    if data.find(b"\r") >= 0 and (view[positions(view, "\r") + 1] != ord("\n")).any():
+        return line_feeds(data[:])
+    return data

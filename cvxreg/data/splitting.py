@@ -1,131 +1,86 @@
-"""The body of a delimited file as a grid of cells, through Arrow's CSV parser."""
+"""The records of data as columns of cells, through Arrow's CSV parser."""
 
 import csv
 import io
-import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from cvxreg.data import numerals
-from cvxreg.data.body import Grid
-from cvxreg.data.layout import ALIGNED, Layout, Row
+from cvxreg.data.layout import SAMPLE_ROWS, Layout, Row
+from cvxreg.data.numerals import MISSING, Cells, Content, is_number
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.sources import HEAD, SMALLER, Bytes, for_arrow, line_feeds
+from cvxreg.data.records import Records, regular_text
+from cvxreg.data.sources import SMALLER, for_arrow
+from cvxreg.data.table import Table, counted
 from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
 
 _LONGEST_ROW = 2**24  # bytes
 
 
-def regular_text(data: bytes, sep: str) -> tuple[bytes, str]:
-    """The text with one character between cells and no padding before a quote, and that character."""
-    if sep == ALIGNED:
-        return re.sub(rb"[ \t]{2,}", b"\t", re.sub(rb"(?m)^[ \t]+", b"", data)), "\t"
-    if sep == " ":
-        text = np.frombuffer(b"\n" + data.replace(b"\t", b" "), np.uint8)
-        keep = (text[1:] != ord(" ")) | ((text[:-1] != ord(" ")) & (text[:-1] != ord("\n")))
-        return text[1:][keep].tobytes().replace(b" \n", b"\n"), sep
-    mark = sep.encode()
-    if b'"' in data and mark + b' "' in data[:HEAD] and mark + b'"' not in data:
-        return re.sub(re.escape(mark) + b' +"(?!")', lambda _: mark + b'"', data), sep
-    return data, sep
-
-
-def _count_lines(data: bytes | memoryview) -> int:
-    text, step = np.frombuffer(data, np.uint8), 2**18  # several times quicker than bytes.count
-    return sum(int(np.count_nonzero(text[at : at + step] == ord("\n"))) for at in range(0, len(text), step))
-
-
-def check_quotes(record: bytes, sep: str, width: int, place: str) -> None:
-    """A quote that is never closed swallows the rows under it, and a CSV parser says nothing."""
-    lines = [f"{line}\n" for line in record.decode().split("\n")]
-    try:
-        cells = next(csv.reader(lines, delimiter=sep, strict=True, skipinitialspace=True))
-        wrapped = "".join(cell for cell in cells if "\n" in cell)
-        # Two ditto marks pair up legally, around lines that are whole rows themselves.
-        sound = not (
-            0 < width - 1 <= wrapped.count(sep) and all(line.count(sep) == width - 1 for line in lines)
-        )
-    except csv.Error:
-        sound = False
+def _check_length(row: Row, sep: str, layout: Layout, table: Table) -> None:
+    """A row of another length has lost or gained a cell, and nothing says where."""
+    cells, last = row.cells, max(layout.numeric, default=layout.width)
+    if len(cells) > layout.width:
+        sound = "".join(cells[layout.width :]).strip(" \t,;")[:1] in ("", "#")
+    else:  # only remarks after the last number may be left off
+        sound = len(cells) > last and (is_number(cell := cells[last].strip()) or cell in MISSING)
     if not sound:
-        raise InputError(f'{place}: a " is opened and not closed. Remove or close it.')
+        raise InputError(
+            f"{table.at(row.line)}: {row} has {counted(len(cells), 'field')}, but the table has "
+            f"{counted(layout.width, 'column')}. Write a missing value as "
+            f"{'NA' if sep == ' ' else 'an empty field'}, and quote a cell that holds the separator (--sep "
+            "sets it). Lines that are not data take --skip, --skip-footer or --comment."
+        )
 
 
-def _text_grid(data: bytes, sep: str, width: int, start: int, source: str) -> Grid:
-    """Every row from line `start`, which is where `data` begins, with every cell as text."""
-    total = _count_lines(data)
-    require_memory(2 * len(data) + 20 * total * width, f"Reading {source}", SMALLER)
+def _as_text(data: bytes, sep: str, layout: Layout, table: Table) -> list[Cells]:
+    require_memory(2 * len(data), f"Reading {table.source}", SMALLER)
     ragged: dict[int, str] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
         ragged[row.number - 1] = row.text
         return "skip"
 
-    names = [str(position) for position in range(width)]
+    names = [str(position) for position in range(layout.width)]
     cells = arrow_csv.read_csv(
         for_arrow(data),
         # Only on one thread does Arrow know the number of a ragged row.
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
-        arrow_csv.ParseOptions(
-            delimiter=sep,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
+        arrow_csv.ParseOptions(delimiter=sep, newlines_in_values=b'"' in data, invalid_row_handler=set_aside),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     ).columns
-    count = len(cells[0]) + len(ragged)
-    odd = {row: next(csv.reader(io.StringIO(text), delimiter=sep), []) for row, text in ragged.items()}
-    if odd:
-        inserted = np.zeros(count, bool)
-        inserted[list(odd)] = True
-        order = np.argsort(np.argsort(inserted, kind="stable"))
+    if len(cells[0]) + len(ragged) != len(table.lines):
+        raise csv.Error("a cell runs over several rows")
+    if ragged:
+        odd = [next(csv.reader(io.StringIO(text), delimiter=sep)) for text in ragged.values()]
+        for at, row in zip(ragged, odd, strict=True):
+            _check_length(Row(table.lines[at], row), sep, layout, table)
+        order = np.argsort(np.argsort(np.isin(np.arange(len(table.lines)), list(ragged)), kind="stable"))
         for at, column in enumerate(cells):
-            extra = pa.array([row[at] if at < len(row) else "" for row in odd.values()], column.type)
+            extra = pa.array([row[at] if at < len(row) else "" for row in odd], column.type)
             cells[at] = pa.chunked_array([*column.chunks, extra]).take(order)
-    grid = Grid(cells, start + np.arange(count), {start + row: fields for row, fields in odd.items()})
-    if count != total:
-        spans = (
-            1 + sum(np.asarray(pc.count_substring(column, "\n")) for column in cells) + np.zeros(count, int)
-        )
-        spans[list(ragged)] = [1 + text.count("\n") for text in ragged.values()]
-        grid.lines = start + np.cumsum(spans) - spans
-        grid.ragged = {int(grid.lines[row]): fields for row, fields in odd.items()}
-        lines = data.split(b"\n")
-        for line, span in zip(grid.lines[spans > 1], spans[spans > 1], strict=True):
-            check_quotes(
-                b"\n".join(lines[line - start : line - start + span]), sep, width, f"{source}, line {line}"
-            )
-    return grid
+    return cells
 
 
-def _plain_columns(
-    head: list[Row], layout: Layout, options: ReadOptions
-) -> dict[int, tuple[numerals.Cells, numerals.Numbers]]:
-    """The columns whose first cells are all plain numbers: those cells, and what they show."""
-    found = {}
+def _with_numbers(
+    data: pa.Buffer, sep: str, quoted: bool, head: list[Row], layout: Layout, options: ReadOptions
+) -> list[Content] | None:
+    """The quick way: numbers parsed at once, on every core. None if any cell needs a closer look."""
+    plain = {}
     for at in layout.numeric:
         cells = pa.array([row.cells[at] for row in head if row.shape[at : at + 1] in ("n", "t")], pa.string())
         if len(cells) and (numbers := numerals.read_plain(cells, options)):
-            found[at] = cells, numbers
-    return found
-
-
-def _number_grid(
-    data: Bytes, offset: int, sep: str, layout: Layout, head: list[Row], options: ReadOptions
-) -> Grid | None:
-    """The quick way: numbers parsed at once, on every core. None if any row needs a closer look."""
-    plain = _plain_columns(head, layout, options)
+            plain[at] = cells, numbers
     decimal = next((numbers.decimal for _, numbers in plain.values() if numbers.proven), ".")
-    only_points = sep == "," and data.find(b'"', offset) < 0
+    only_points = sep == "," and not quoted and decimal == "."
     types = dict.fromkeys(range(layout.width), pa.large_string())
     for at, (cells, numbers) in list(plain.items()):
         # A later 1.234 must not be taken for a fraction unless the column's mark is beyond doubt.
-        if numbers.decimal == decimal and (numbers.proven or (only_points and decimal == ".")):
+        if numbers.decimal == decimal and (numbers.proven or only_points):
             types[at] = pa.float64()
         elif numerals.matching(cells, r"^-?\d{1,15}$").all():
             types[at] = pa.int64()
@@ -133,47 +88,44 @@ def _number_grid(
             del plain[at]
     if not plain:
         return None
-    end = len(data) - len(tail := data[-4096:]) + len(tail.rstrip(b"\r\n"))
-    body = memoryview(data)[offset:end]
-    total = _count_lines(body) + 1
-    require_memory(
-        20 * total * layout.width, f"A table of {total:,} rows and {layout.width:,} columns", SMALLER
-    )
     try:
-        cells = arrow_csv.read_csv(
-            for_arrow(body),
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(data),
             arrow_csv.ReadOptions(
                 column_names=list(map(str, types)), block_size=max(2**20, 2**12 * len(types))
             ),
-            arrow_csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=sep),
             arrow_csv.ConvertOptions(
                 column_types={str(at): kind for at, kind in types.items()},
-                null_values=numerals.gap_marks(numerals.MISSING, options),
+                # Between two spaces there is no cell, not even an empty one.
+                null_values=[gap for gap in numerals.gap_marks(MISSING, options) if gap or sep != " "],
                 decimal_point=decimal,
                 check_utf8=False,
             ),
         ).columns
     except pa.ArrowInvalid:
         return None
-    grid = Grid(cells, np.arange(layout.start, layout.start + total))
-    fullest = sorted(plain, key=lambda at: cells[at].null_count)
-    if len(cells[0]) != total or (
-        cells[fullest[0]].null_count
-        and grid.where_all(lambda _, part: np.asarray(part.is_null()), fullest).size
-    ):
-        return None  # a cell spans lines, or a row may be blank
-    grid.parsed = plain
-    return grid
+    if pa.int64() in types.values() and numerals.has_hexadecimal(data):
+        return None
+    for at, (cells, numbers) in plain.items():
+        if (values := numerals.floats(columns[at])) is None:
+            return None
+        columns[at] = cells, replace(numbers, values=values)
+    return columns
 
 
-def split(
-    data: Bytes, offset: int, sep: str, layout: Layout, head: list[Row], options: ReadOptions, source: str
-) -> Grid:
-    """The rows from byte `offset` on. `head` holds the first of them."""
+def split(records: Records, keep: np.ndarray, head: list[Row], layout: Layout, table: Table) -> list[Content]:
+    """The columns of the records in the mask. `head` holds the file's first rows."""
+    count, sep = len(table.lines), records.sep
+    what = f"A table of {count:,} rows and {layout.width:,} columns"
+    require_memory(20 * count * layout.width, what, SMALLER)
+    text = records.text.filter(keep)  # a copy that Arrow owns, as `for_arrow` explains
+    data = text.buffers()[2][: np.diff(records.bounds)[keep].sum()]
+    first = set(table.lines[:SAMPLE_ROWS].tolist())
+    head = [row for row in head if row.line in first]
     sample = "\n".join(row.raw for row in head).encode()
-    if regular_text(sample, sep) == (sample, sep) and (
-        grid := _number_grid(data, offset, sep, layout, head, options)
-    ):
-        return grid
-    body, sep = regular_text(line_feeds(data[offset:]), sep)
-    return _text_grid(body or b"\n", sep, layout.width, layout.start, source)
+    if not records.wrapped and regular_text(sample, sep) == (sample, sep):
+        columns = _with_numbers(data, sep, records.quoted, head, layout, records.options)
+        if columns and len(columns[0][1].values if isinstance(columns[0], tuple) else columns[0]) == count:
+            return columns
+    return list(_as_text(*regular_text(data.to_pybytes(), sep), layout, table))

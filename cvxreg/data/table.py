@@ -37,9 +37,9 @@ class Column:
 @dataclass
 class Table:
     source: str  # how messages name it
-    names: list[str]
-    columns: list[Column]
-    lines: np.ndarray
+    names: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    lines: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     notes: list[str] = field(default_factory=list)
     unit: str = "line"  # what `lines` counts
     headed: bool = True
@@ -49,8 +49,11 @@ class Table:
     blank_rows: tuple[int, ...] = ()  # for each blank row inside the table, the rows above it
     blank_columns: tuple[int, ...] = ()  # likewise, the columns to its left
 
+    def at(self, line: int) -> str:
+        return f"{self.source}, {self.unit} {line}"
+
     def where(self, row: int) -> str:
-        return f"{self.source}, {self.unit} {self.lines[row]}"
+        return self.at(self.lines[row])
 
     def column(self, position: int) -> Column:
         if position < len(self.columns):
@@ -107,6 +110,10 @@ def listing(items: Iterable[object], most: int = 8, quote: bool = True) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def numbered(noun: str, numbers: np.ndarray) -> str:
+    return f"{noun}{'' if len(numbers) == 1 else 's'} {listing(numbers, quote=False)}"
 
 
 def check_width(count: int, source: str) -> None:

@@ -1,47 +1,50 @@
 """Excel and OpenDocument workbooks. A sheet has titles and footers like a text file, and is read like one."""
 
+import csv
 import io
 import re
 import zipfile
-from itertools import islice
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from cvxreg.data.body import Grid, to_table
-from cvxreg.data.layout import SAMPLE_ROWS, Row, locate
-from cvxreg.data.numerals import is_number
+from cvxreg.data.delimited import read_delimited
+from cvxreg.data.layout import SAMPLE_ROWS
+from cvxreg.data.numerals import is_number, spelled
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Table, listing, quoted
 from cvxreg.errors import InputError, unknown
 from cvxreg.limits import require_memory
 
+_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>(?!</c>)')
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """The size of the rectangle from A1 that holds these cells."""
+    column = max((letters for letters, _ in cells), key=lambda letters: (len(letters), letters), default=b"")
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(column[::-1]))
+    return width * max((int(row) for _, row in cells), default=0)
+
 
 def _check_size(data: bytes, source: str) -> None:
-    """A sheet is held as a full rectangle, so one far-off cell can ask for more memory than there is."""
-    if not data.startswith(b"PK"):
-        return
+    """A sheet is held as a full rectangle, so one far-off value can ask for more memory than there is."""
+    what, remedy = f"Reading {source}", "Delete cells far from the table, or save it as CSV."
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for entry in archive.infolist():
-            needed = 4 * entry.file_size
+            require_memory(4 * entry.file_size, what, remedy)
             with archive.open(entry) as part:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                needed += 100 * width * int(corner[2])
-            require_memory(needed, f"Reading {source}", "Delete cells far from the table, or save it as CSV.")
+                area = _area(_CORNER.findall(part.read(4096)))
+            if area > entry.file_size:  # mostly empty, and the stated corner may be only formatted
+                area = _area(_FILLED_CELL.findall(archive.read(entry)))
+            require_memory(4 * entry.file_size + 100 * area, what, remedy)
 
 
-def _text(value: Any, decimal: str) -> str:
-    """A number's text must read back as that number under any option, so 1.234 becomes 1.2340."""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if not isinstance(value, float):
-        return str(value)
-    text = repr(value).removesuffix(".0")
-    return (text + "0" * (text[-4:-3] == "." and "e" not in text)).replace(".", decimal)
+def _text(value: Any, options: ReadOptions) -> str:
+    """On one line, so that lines count the sheet's rows."""
+    text = str(value).upper() if isinstance(value, bool) else spelled(value, options)
+    return " ".join(text.splitlines())
 
 
 def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[Any]]:
@@ -65,12 +68,13 @@ def _choose(book: CalamineWorkbook, source: str, wanted: str | None) -> tuple[st
                 return sheet.name, [f"Read the sheet {quoted(sheet.name)}, and not {others} (--sheet)."]
     if not names:
         raise InputError(f"{source} has no sheet of cells.")
-    return names[0], [f"Read the first sheet, {quoted(names[0])} (--sheet)."] * (len(names) > 1)
+    return names[0], [f"Read the first sheet, {quoted(names[0])} (--sheet)."] if names[1:] else []
 
 
 def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
     try:
-        _check_size(data, source)
+        if data.startswith(b"PK"):
+            _check_size(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         name, notes = _choose(book, source, options.sheet)
         values = _cells(book, name)
@@ -81,18 +85,8 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
         raise InputError(
             f"{source} cannot be read as a workbook: {cause}{error}. Unpack it if it is a zip file."
         ) from None
-    decimal = options.decimal or ("," if options.thousands == "." else ".")
-    skip = options.skip or 0
-    cells = [[_text(value, decimal) for value in row] for row in values[skip:]]
-    while cells and not any(cells[-1]):
-        cells.pop()
-    del values, cells[max(0, len(cells) - (options.skip_footer or 0)) :]
-    filled = ((line, row) for line, row in enumerate(cells, skip + 1) if any(row))
-    sample = [
-        Row(line, [c.strip() for c in row], gaps=options.missing) for line, row in islice(filled, SAMPLE_ROWS)
-    ]
-    layout = locate(sample, options, None, f"{source}, row")
-    body = cells[layout.start - skip - 1 :] or [[""] * layout.width]
-    columns = [pa.array(column, pa.large_string()) for column in zip(*body, strict=True)]
-    grid = Grid(columns, layout.start + np.arange(len(body)))
-    return to_table(grid, layout, Table(source, [], [], grid.lines, notes, unit="row"), options, None)
+    text = io.StringIO()
+    csv.writer(text, "excel-tab").writerows([_text(value, options) for value in row] for row in values)
+    del values
+    table = Table(source, notes=notes, unit="row")
+    return read_delimited(text.getvalue().encode(), table, replace(options, sep="\t"))

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 from contextlib import suppress
 from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -18,12 +20,17 @@ from cvxreg.errors import InputError
 
 NAMES = ["size", "price", "Rooms", "living area", "a,b", "rate; net", 'say "x"', "y", "température", "CO2"]
 WORDS = ["north", "New York", "Smith, J", "a;b", '5" nail', "Route 66", "x|y", "café", "two\nlines"]
+# Numbers that look like something else: years, counters, a date, a count of thousands, the ends of the range.
+WHOLE = [0, 0, 1, 1, 2, 3, 10, 100, 200, 850, 999, 1000, 1900, 1950, 2000, 2024, 2099, 12_500, 20_240_131]
+REAL = [0.0, -0.0, 0.5, 1.0, 1.5, 1.234, 12.5, 1e-5, 1e16, 1e22, 2.0**53, 5e-324, 1.7976931348623157e308]
 CELLS = [
-    st.integers(-5, 20),
-    st.integers(0, 5_000_000),
-    st.floats(allow_nan=False, allow_infinity=False),
-    st.integers(-999_999, 9_999_999).map(lambda n: n / 100),
-    st.integers(1000, 99_999).map(lambda n: n / 1000),
+    lambda random: random.randint(-5, 20),
+    lambda random: random.randint(0, 5 * 10 ** random.randint(1, 6)),
+    lambda random: random.choice(WHOLE),
+    lambda random: random.choice(REAL) * random.choice([1, -1]),
+    lambda random: math.ldexp(random.uniform(-1, 1), random.randint(-1000, 1000) // random.choice([1, 40])),
+    lambda random: random.randint(-999_999, 9_999_999) // 10 ** random.randint(0, 5) / 100,
+    lambda random: random.randint(1000, 99_999) / 1000,
 ]
 
 
@@ -56,26 +63,25 @@ class Dialect:
         return (self.above + text.getvalue() + self.below).replace("\n", self.ending).encode(self.encoding)
 
 
-@st.composite
-def tables(draw):
-    rows = draw(st.integers(2, 8))
-    names = draw(st.lists(st.sampled_from(NAMES), min_size=2, max_size=5, unique=True))
+def random_table(random):
+    rows, names = random.randint(2, 8), random.sample(NAMES, random.randint(2, 5))
 
-    def column(cells):
-        return draw(st.lists(cells, min_size=rows, max_size=rows))
+    def column(cell):
+        values = [cell(random) for _ in range(rows)]
+        return random.choices(values[:2], k=rows) if random.random() < 0.2 else values
 
-    table = {name: column(draw(st.sampled_from([*CELLS, st.sampled_from(WORDS)]))) for name in names}
-    table[names[-1]] = column(draw(st.sampled_from(CELLS)))
+    kinds = [*CELLS, *[lambda random: random.choice(WORDS)] * 2]
+    table = {name: column(random.choice(kinds)) for name in names}
+    table[names[-1]] = column(random.choice(CELLS))
     for name in names[:-1]:
-        if draw(st.booleans()):
-            table[name][draw(st.integers(0, rows - 1))] = None
+        if random.random() < 0.5:
+            table[name][random.choice([0, random.randrange(rows)])] = None
     return table
 
 
-@st.composite
-def dialects(draw):
+def random_dialect(random):
     def pick(*choices):
-        return draw(st.sampled_from(choices))
+        return random.choice(choices)
 
     sep, decimal = pick(*",;\t| "), pick(*".,")
     # Where 1.234 is all there is to go by, outside a semicolon file, it is taken for a fraction.
@@ -101,9 +107,16 @@ def dialects(draw):
     )
 
 
+def tables():
+    return st.randoms(use_true_random=True).map(random_table)
+
+
+def dialects():
+    return st.randoms(use_true_random=True).map(random_dialect)
+
+
 def assert_same(frame, table, header=True):
-    # Without a header, a title of as many words as there are columns may pass for one.
-    assert not header or list(frame.columns) == list(table)
+    assert list(frame.columns) == (list(table) if header else [f"x{k + 1}" for k in range(len(table))])
     found = [[None if pd.isna(value) else value for value in frame[name]] for name in frame]
     assert found == list(table.values())
 
@@ -114,11 +127,10 @@ def path(tmp_path_factory):
 
 
 def test_equal_or_seldom_refused_and_never_different(path):
+    """Seeded by hand: Hypothesis mixes in constants from whichever modules are loaded, so its cases vary."""
     read = []
-
-    @settings(max_examples=300)
-    @given(tables(), dialects())
-    def round_trip(table, dialect):
+    for random in map(Random, range(1500)):
+        table, dialect = random_table(random), random_dialect(random)
         path.write_bytes(dialect.write(table))
         try:
             frame = read_table(path)
@@ -127,8 +139,6 @@ def test_equal_or_seldom_refused_and_never_different(path):
         else:
             read.append(True)
             assert_same(frame, table, dialect.header)
-
-    round_trip()
     assert np.mean(read) > 0.9
 
 

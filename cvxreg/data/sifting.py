@@ -1,0 +1,169 @@
+"""Which records under the header are data. They are sifted as text, so the rest parse as a plain file."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pyarrow.compute as pc
+
+from cvxreg.data.layout import ALIGNED, RULE, Layout, Row, is_comment
+from cvxreg.data.numerals import matching
+from cvxreg.data.records import Records
+from cvxreg.data.table import Table, counted, numbered
+from cvxreg.errors import InputError
+
+_MOST_FOOTER_ROWS = 100
+_TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totale?s?|sum|summe|gesamt|合计|总计):?")
+_AVERAGE = re.compile(r"(?i)(?:mean|average|avg|median|std\.? ?(?:dev\.?)?|stdev|mittelwert|平均值?):?")
+_EXTREME = re.compile(r"(?i)(?:min(?:imum)?|max(?:imum)?|count):?")
+_REMARK = re.compile(
+    r"(?i)(?:sources?|notes?|quelle|fonte|fuente) ?:|(?:generated|exported) (?:on|at|by)|©|page [\d.]+ of "
+)
+_SHEET_ERROR = r"#[A-Z/0]+[!?]|#N/?A\b"
+
+
+def may_be_footer(row: Row, table: Table) -> InputError:
+    return InputError(
+        f"{table.at(row.line)}: {row} may be a summary or a remark. Pass --skip-footer with the number of "
+        f"{table.unit}s to leave out, or with 0 if it is data."
+    )
+
+
+def _is_remark(row: Row, layout: Layout, apart: bool) -> bool:
+    """Whether it cannot be a row of data. `apart` says that something else stands between it and them."""
+    numbers, words = row.count("n", layout.numeric), row.count("t", layout.numeric)
+    whole, worded = len(row.cells) == layout.width, _REMARK.match(" ".join(row.cells)) is not None
+    if not whole:
+        return worded or words >= numbers or (apart and row.shape[0] == "t" and words > 0)
+    if numbers:
+        return worded and words > 0
+    alone = layout.width > 1 and row.shape.rstrip("-") == "t"
+    return worded or apart or words > 1 or (alone and (words > 0 or row.cells[0].count(" ") > 3))
+
+
+class _Sieve:
+    def __init__(self, records: Records, layout: Layout, table: Table) -> None:
+        self.records, self.layout, self.table, self.options = records, layout, table, records.options
+        self.sep = " \t" if records.sep in (" ", ALIGNED) else re.escape(records.sep)
+        # Patterns are slow, so they skip the records that start as data does: a, 1, -1 or "a.
+        wordy = np.array([chr(byte).isalnum() or byte > 127 for byte in range(256)])
+        wordy[list((self.options.comment or "").encode()[:1])] = False
+        first, second = (records.bytes.take(records.bounds[:-1] + k, mode="clip") for k in (0, 1))
+        self.blank = (first == ord("\n")) | (first == ord("\r"))
+        signed = (first == ord("-")) | (first == ord('"'))
+        self.odd = np.flatnonzero(~(self.blank | wordy[first] | (signed & wordy[second])))
+        self.blank[self.having(rf'^(?:[\s,;"\x1a{self.sep}]|{RULE})*$', self.odd)] = True
+        self.keep = ~self.blank
+
+    def having(self, pattern: str, among: np.ndarray) -> np.ndarray:
+        return among[matching(self.records.text.take(among), pattern)]
+
+    def drop(self, found: np.ndarray | list[int], what: str) -> None:
+        if len(found):
+            self.keep[found] = False
+            lines = numbered(self.table.unit, self.records.lines[np.sort(found)])
+            self.table.notes.append(f"Skipped {lines} ({self.records.row(np.min(found))}): {what}.")
+
+    def comments(self) -> np.ndarray:
+        given, layout = self.options.comment, self.layout
+        start = r'^[ \t]*"?' if self.sep == " \t" else '^ *"?'
+        found = self.having(f"{start}(?:{re.escape(given) if given else '#|%|//'})", self.odd)
+        if given is not None or len(found) == self.keep.sum():  # as in a column of #ff0000
+            return found if given else found[:0]
+        # A row of data has every cell, and among numbers only a spreadsheet's errors start so.
+        maybe = self.having(f"{start}(?:{_SHEET_ERROR}|###)", found) if 0 in layout.numeric else found
+        parts = np.asarray(pc.count_substring_regex(self.records.text.take(maybe), f"[{self.sep}]"))
+        data = []
+        for at in maybe[parts >= layout.width - 1].tolist():
+            row = self.records.row(at)
+            if len(row.cells) == layout.width and (
+                row.count("n", layout.numeric) or re.match(_SHEET_ERROR, row.cells[0])
+            ):
+                if is_comment(row, self.options):
+                    raise InputError(
+                        f"{self.table.at(row.line)}: {row} could be a comment or a row of data. Pass "
+                        f"--comment {row.cells[0][0]!r} to skip such rows, or --comment none."
+                    )
+                data.append(at)
+        return np.setdiff1d(found, data, assume_unique=True)
+
+    def footer(self) -> tuple[list[int], Row | None]:
+        """The remarks and summaries at the end, and a row among them that is data unless it adds up."""
+        last = np.flatnonzero(self.keep)[-_MOST_FOOTER_ROWS:].tolist()
+        breaks = [at for before, at in pairwise(last) if at > before + 1]
+        found, unsure = [], {}
+        for at in reversed(last[1:]):
+            row = self.records.row(at)
+            position = len(row.shape) - len(row.shape.lstrip("-"))
+            if "t" not in row.shape:
+                break
+            label = row.cells[position]
+            if _is_remark(row, self.layout, apart=0 < len(breaks) < 4 and at >= breaks[0]):
+                found.append(at)
+            elif _REMARK.match(" ".join(row.cells)):
+                raise may_be_footer(row, self.table)
+            elif not any(pattern.fullmatch(label) for pattern in (_TOTAL, _AVERAGE, _EXTREME)):
+                break
+            elif sum(label in self.records.row(other).cells for other in last) > 1:
+                break  # the data uses it too, so it is a category
+            elif position in self.layout.numeric:
+                found.append(at)
+            else:
+                unsure[at] = row, label
+        if all(_EXTREME.fullmatch(label) for _, label in unsure.values()):  # Max is also a name
+            return found, None
+        row, label = unsure[min(unsure)]
+        if len(unsure) > 1 or not _TOTAL.fullmatch(label):
+            raise may_be_footer(row, self.table)
+        return [*found, *unsure], row
+
+    def further_heads(self) -> list[int]:
+        """Copies of the header, as when files are joined. A title among the data starts another table."""
+        header, records, copies = self.layout.header, self.records, []
+        if header and "t" in header.shape:
+            alike = np.asarray(pc.starts_with(records.text, header.raw.rstrip(" \t,;"))) & self.keep
+            copies = [at for at in np.flatnonzero(alike).tolist() if records.row(at).named == header.named]
+        filled, titles = np.flatnonzero(~self.blank), set()
+        for at in copies:
+            for above in filled[: np.searchsorted(filled, at)][::-1]:
+                row = records.row(above)
+                alone = len(row.filled) == 1 < self.layout.width
+                if above in copies or (
+                    self.keep[above] and not (alone or _is_remark(row, self.layout, True))
+                ):
+                    break
+                titles.add(int(above))
+        apart = np.flatnonzero(self.blank[:-1] & self.keep[1:]) + 1
+        if self.layout.width > 1 and 2 * len(apart) < len(filled):  # or else the file is double-spaced
+            cell = rf'(?:"[^"]*"|[^{self.sep}]+)' if self.sep != " \t" else r"\D+"
+            alone = self.having(rf'^[{self.sep}]*{cell}[\s",;{self.sep}]*$', apart[apart < filled[-1]])
+            titles |= {at for at in alone.tolist() if "t" in records.row(at).shape}
+        titles = {at for at in titles if self.keep[:at].any() and self.keep[at + 1 :].any()}
+        if titles and not self.options.join:
+            row, below = records.row(min(titles)), records.lines[filled[-1]] - records.lines[min(titles)] + 1
+            raise InputError(
+                f"{self.table.at(row.line)}: {row} starts another table. Pass --skip-footer {below} for the "
+                f"table above it, --skip {row.line} for the one below, or --join if they are one table."
+            )
+        return [at for at in {*copies, *titles} if self.keep[at]]
+
+
+def sift(records: Records, layout: Layout, table: Table) -> tuple[np.ndarray, Row | None]:
+    """A mask of the data, and any row that was left out as a total and has yet to be added up."""
+    sieve, total = _Sieve(records, layout, table), None
+    sieve.drop(sieve.comments(), "a comment (--comment)")
+    if layout.numeric:
+        if records.options.skip_footer is None:
+            footer, total = sieve.footer()
+            sieve.drop(footer, "a footer (--skip-footer)")
+        sieve.drop(sieve.further_heads(), "the header again, or a title")
+    table.lines = records.lines[sieve.keep]
+    if not table.lines.size:
+        raise InputError(
+            f"{table.source} has no rows of data. If its one row is no header, pass --no-header."
+        )
+    above = np.cumsum(sieve.keep)[sieve.blank]
+    table.blank_rows = tuple(above[(above > 0) & (above < len(table.lines))].tolist())
+    if table.blank_rows:
+        table.notes.append(f"Skipped {counted(len(table.blank_rows), 'blank row')} inside the table.")
+    return sieve.keep, total

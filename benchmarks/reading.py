@@ -20,6 +20,7 @@ from cvxreg.data.design import load
 from cvxreg.data.reading import read_table
 
 TARGET = 1.5  # times pandas.read_csv
+CLUTTER_TARGET = 2  # times the same table in a plain file
 
 # The decimals kept, whether there are text and gaps, and the dialect.
 CASES = {
@@ -29,6 +30,22 @@ CASES = {
     "semicolons, decimal commas, CRLF": (4, False, {"sep": ";", "decimal": ",", "lineterminator": "\r\n"}),
     "spaces": (4, False, {"sep": " "}),
 }
+
+# What is put after every tenth row of the "4 decimals" table, and what at its end.
+CLUTTER = {
+    "comments": ("# block 12, checked\n", ""),
+    "blank rows": ("\n", ""),
+    "rows of commas": (",,,,,,,,,\n", ""),
+    "a footer": ("", "\nSource: the county, 2016\n"),
+    "all three": ("\n# block 12, checked\n", "\nSource: the county, 2016\n"),
+}
+
+
+def clutter(plain, path, between, footer):
+    with plain.open() as rows, path.open("w") as file:
+        for number, row in enumerate(rows, 1):
+            file.write(row if number % 10 else row + between)
+        file.write(footer)
 
 
 def write(path, rows, decimals, mixed, dialect):
@@ -62,7 +79,7 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    results = []
+    results, cluttered = [], []
     context = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, context.Pool(1, maxtasksperchild=1) as pool:
         path = Path(folder, "table.csv")
@@ -86,10 +103,23 @@ def main():
                         "read_table, peak MB": round(our_peak),
                     }
                 )
+        plain = Path(folder, "plain.csv")
+        pool.apply(write, (plain, arguments.rows, *CASES["4 decimals"]))
+        for name, additions in CLUTTER.items():
+            clutter(plain, path, *additions)
+            (before, _), (after, _) = (
+                pool.apply(run, ("read_table", file, {}, arguments.repeats)) for file in (plain, path)
+            )
+            cluttered.append(
+                {"with": name, "plain, s": before, "read_table, s": after, "ratio": after / before}
+            )
     table(results)
+    table(cluttered)
     worst = max(result["ratio"] for result in results if result["rows"] == arguments.rows)
     print(f"Worst ratio at {arguments.rows:,} rows: {worst:.2f}; the target is {TARGET}.")
-    return int(worst > TARGET)
+    slowest = max(result["ratio"] for result in cluttered)
+    print(f"Worst ratio to a plain file: {slowest:.2f}; the target is {CLUTTER_TARGET}.")
+    return int(worst > TARGET or slowest > CLUTTER_TARGET)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvxreg.data import numerals
-from cvxreg.data.numerals import Cells, Content, Numbers, is_number, matching
+from cvxreg.data.numerals import Cells, Content, Numbers, is_number, matching, read_any, read_plain
 from cvxreg.data.options import ReadOptions
+from cvxreg.data.sources import in_parallel
 from cvxreg.data.table import Column, Kind, Table, listing, quoted
 
 MOST_LEVELS = 200  # for a column to be categories unasked
@@ -35,6 +36,14 @@ _COUNTER = re.compile(r"#|index|no\.?|nr\.?|obs|row|序号", re.IGNORECASE)
 _DATE_NAME = re.compile(r"date|datum|fecha|日期", re.IGNORECASE)
 _MEASURE = re.compile(r"[+-]?\d[\d.,]*\s?(\D{1,8}\d?)")
 _MARK_NAMES = {".": "point", ",": "comma"}
+_STYLES = {
+    "The comma is the decimal mark in {} (--decimal).": lambda n: (
+        n.decimal == "," and (n.proven or n.doubtful)
+    ),
+    "Thousands separators were removed in {} (--thousands).": lambda n: n.groups,
+    "Percentages in {} were read as fractions, so 5% is 0.05.": lambda n: n.sign == "%",
+    "The currency sign was removed in {}.": lambda n: n.sign not in ("", "%"),
+}
 
 
 def _blanked(cells: Cells, usual: tuple[str, ...], options: ReadOptions) -> Cells:
@@ -60,11 +69,9 @@ def _categorical(cells: Cells, options: ReadOptions) -> pd.Categorical:
 
 def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers] | pd.Categorical:
     """The trimmed cells and their numbers or, if they are mainly words, those."""
-    if numbers := numerals.read_plain(cells, options):
-        return cells, numbers
-    if numerals.read_plain(_trimmed(cells[:200], options), options):
+    if read_plain(_trimmed(cells[:200], options), options):
         cells = _trimmed(cells, options)
-        if numbers := numerals.read_plain(cells, options):
+        if numbers := read_plain(cells, options):
             return cells, numbers
     text = _categorical(cells, options)
     levels = _blanked(pa.array(text.categories, pa.large_string()), numerals.MISSING_NUMBER, options)
@@ -77,7 +84,7 @@ def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers] | pd.Cate
     if counts[numeric].sum() < counts[wordy].sum() and numeric.sum() < wordy.sum():
         return text
     cells = _blanked(_trimmed(cells, options), numerals.MISSING_NUMBER, options)
-    return cells, numerals.read_plain(cells, options) or numerals.read_any(cells, options)
+    return cells, read_plain(cells, options) or read_any(cells, options)
 
 
 def _is_calendar(name: str, values: np.ndarray) -> bool:
@@ -93,7 +100,7 @@ def _is_calendar(name: str, values: np.ndarray) -> bool:
 def without_gaps(values: np.ndarray, options: ReadOptions) -> np.ndarray:
     """NaN for the numbers declared missing, so that -200 also stands for -200.0."""
     for token in filter(is_number, options.missing):
-        gap = numerals.read_any(pa.array([token]), ReadOptions(thousands="")).values[0]
+        gap = read_any(pa.array([token]), ReadOptions(thousands="")).values[0]
         values = np.where(values == gap, np.nan, values)
     return values
 
@@ -158,8 +165,8 @@ def _stray(name: str, cells: Cells, strays: np.ndarray, table: Table) -> str:
     )
 
 
-def _ambiguity(name: str, cell: str, row: int, table: Table) -> str:
-    mark = "," if "," in cell else "."
+def _ambiguity(name: str, cells: Cells, cell: str, table: Table) -> str:
+    mark, row = "," if "," in cell else ".", pc.index(cells, cell).as_py()
     reason = ", since the file has decimal commas elsewhere" if "," in table.marks and mark == "." else ""
     return (
         f"{table.where(row)}: {quoted(cell)} in column {quoted(name)} is ambiguous{reason}. Pass "
@@ -169,72 +176,62 @@ def _ambiguity(name: str, cell: str, row: int, table: Table) -> str:
 
 
 def _note_styles(table: Table, read: dict[int, tuple[Cells, Numbers]]) -> None:
-    styles: dict[str, list[str]] = {}
-    for position, (_, numbers) in read.items():
-        found = []
-        if numbers.decimal == "," and (numbers.proven or numbers.doubt is not None):
-            found.append("The comma is the decimal mark in {} (--decimal).")
-        if numbers.grouped:
-            found.append("Thousands separators were removed in {} (--thousands).")
-        if numbers.sign == "%":
-            found.append("Percentages in {} were read as fractions, so 5% is 0.05.")
-        elif numbers.sign:
-            found.append("The currency sign was removed in {}.")
-        for style in found if table.columns[position].problem is None else ():
-            styles.setdefault(style, []).append(table.names[position])
-    table.notes += [style.format(listing(names)) for style, names in styles.items()]
+    sound = {table.names[at]: numbers for at, (_, numbers) in read.items() if not table.columns[at].problem}
+    for style, shows in _STYLES.items():
+        if names := [name for name, numbers in sound.items() if shows(numbers)]:
+            table.notes.append(style.format(listing(names)))
+
+
+def _spread_shift(position: int, cells: Cells, strays: np.ndarray, table: Table) -> None:
+    """Two numbers in one cell and a gap further on are a lost separator: the cells after it have moved."""
+    for row in strays[matching(cells.take(strays), r"\d[ ;.]+-?\d")][:100].tolist():
+        cell, later = cells[row].as_py(), table.columns[position + 1 :]
+        if all(map(is_number, cell.split())) and any(column.missing[row] for column in later):
+            for column in table.columns[position:]:
+                column.problem = (
+                    f"{table.where(row)}: {cell!r} in column {table.names[position]!r} is two numbers in one "
+                    "cell. A separator seems lost, which moves the later cells. Correct that row."
+                )
+            return
 
 
 def fill_columns(
-    table: Table,
-    texts: dict[int, Content],
-    options: ReadOptions,
-    sep: str = "",
-    nameless_first: bool = False,
-) -> dict[int, np.ndarray]:
-    """Type the columns at these positions of `table`. Returns the rows of each one's stray cells."""
+    table: Table, texts: dict[int, Content], options: ReadOptions, sep: str = "", nameless_first: bool = False
+) -> None:
+    """Type the columns at these positions of `table`."""
     read: dict[int, tuple[Cells, Numbers]] = {}
-    for position, raw in texts.items():
-        content = raw if isinstance(raw, tuple) else _read(raw, options)
+    unread = {at: cells for at, cells in texts.items() if not isinstance(cells, tuple)}
+    plain = dict(zip(unread, in_parallel(lambda at: read_plain(unread[at], options), [*unread]), strict=True))
+    for position, content in texts.items():
+        if position in unread:
+            content = (content, plain[position]) if plain[position] else _read(content, options)
         if isinstance(content, tuple):
             read[position] = content
         else:
             first = nameless_first and position == 0
             table.columns[position] = _text_column(table.names[position], content, table, first)
-    doubts = {
-        at: cells[found.doubt].as_py() for at, (cells, found) in read.items() if found.doubt is not None
-    }
+    clues = [numbers for _, numbers in read.values() if numbers.groups or "," in numbers.doubtful]
     if table.unit == "line":  # a typed source's own numbers say nothing of how its text was typed
         table.marks |= {numbers.decimal for _, numbers in read.values() if numbers.proven}
-    grouping = frozenset(
-        numbers.decimal
-        for cells, numbers in read.values()
-        if numbers.proven
-        and numbers.grouped
-        and matching(cells, f"[{numerals.OTHER[numbers.decimal]}]").any()
-    )
-    evidence = numerals.Evidence(sep, table.marks, grouping, any("," in cell for cell in doubts.values()))
-    faults = {}
-    for position, (cells, numbers) in read.items():
-        name, problem = table.names[position], None
-        if position in doubts and options.decimal is None and options.thousands is None:
-            decimal = evidence.settle(cells, doubts[position])
+    for position, (cells, numbers) in reversed(read.items()):  # a stray is judged by the columns after it
+        name, problem, strays = table.names[position], None, np.zeros(0, int)
+        if numbers.doubtful and options.decimal is None and options.thousands is None:
+            decimal = numerals.settle(cells, numbers, clues, table.marks, sep)
             if decimal is None:
-                problem = _ambiguity(name, doubts[position], numbers.doubt or 0, table)
+                problem = _ambiguity(name, cells, numbers.doubtful, table)
             elif decimal != numbers.decimal:
                 cells = _trimmed(cells, options)
-                numbers = numerals.read_any(cells, replace(options, decimal=decimal))
+                numbers = read_any(cells, replace(options, decimal=decimal))
                 read[position] = cells, numbers
         if not numbers.plain:
             strays = np.flatnonzero(np.isnan(numbers.values) & np.asarray(cells.is_valid()))
-            if strays.size:
-                problem, faults[position] = _stray(name, cells, strays, table), strays
         column = number_column(name, numbers.values, options, nameless_first and position == 0)
         column.whole = not matching(cells[:200], f"[{numbers.decimal}eE]").any()
-        if problem:
+        if problem := _stray(name, cells, strays, table) if strays.size else problem:
             whole = len(cells) == len(numbers.values)
             written = cells if whole else pa.array(numbers.values, from_pandas=True).cast(pa.string())
             column = Column("numbers", text=_categorical(written, options), problem=problem)
         table.columns[position] = column
+        if strays.size:
+            _spread_shift(position, cells, strays, table)
     _note_styles(table, read)
-    return faults

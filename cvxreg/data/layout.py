@@ -20,6 +20,9 @@ FILLER = rf"^(?:[\s,;\x1a]*|{RULE})$"  # a blank cell, a spreadsheet's leftovers
 
 _GAPS = {*MISSING, *MISSING_NUMBER}
 _FILLER = re.compile(FILLER)
+_REMARK = re.compile(
+    r"(?i)(?:sources?|notes?|quelle|fonte|fuente) ?:|(?:generated|exported) (?:on|at|by)|©|page [\d.]+ of "
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|-|%|[$€£]|°.?|deg ?[CF]?|[kmcµunMG]?(?:m|g|s|l|L|W|Wh|V|A|N|Pa|Hz|J|mol)[23²³]?"
@@ -31,7 +34,7 @@ _UNIT = re.compile(
 class Row:
     line: int
     cells: list[str]  # trimmed
-    raw: str = ""
+    raw: str
     gaps: tuple[str, ...] = ()  # the user's own marks for a missing value
 
     @cached_property
@@ -52,14 +55,23 @@ class Row:
         return self.filled[-1] + 1 if self.filled else 0
 
     @property
-    def named(self) -> list[str]:
-        return self.cells[: self.reach]
+    def text(self) -> str:
+        return self.raw.rstrip(" \t,;")
+
+    @property
+    def is_remark(self) -> bool:
+        return _REMARK.match(" ".join(self.cells[:9])) is not None
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether a space follows a comma or a semicolon, outside quotes."""
+        return re.search("[,;] ", re.sub('"[^"]*"', "x", self.raw)) is not None
 
     def count(self, letter: str, among: list[int]) -> int:
         return sum(self.shape[at : at + 1] == letter for at in among)
 
     def __str__(self) -> str:
-        return quoted(self.raw.strip().rstrip(",;") or ", ".join(self.named))
+        return quoted(self.text.lstrip())
 
 
 @dataclass
@@ -91,12 +103,8 @@ def usual_width(rows: list[Row]) -> int:
 def _numeric_columns(rows: list[Row]) -> list[int]:
     votes = Counter(row.shape for row in rows)
     usual = max(votes, key=lambda shape: votes[shape] * shape.count("n") / len(shape))
-    cells = ("".join(column) for column in zip(*(row.shape for row in rows), strict=True))
-    return [
-        at
-        for at, column in enumerate(cells)
-        if usual[at] == "n" or ("n" in column and column.count("n") >= column.count("t"))
-    ]
+    columns = enumerate(zip(*(row.shape for row in rows), strict=True))
+    return [at for at, cells in columns if usual[at] == "n" or cells.count("n") >= max(1, cells.count("t"))]
 
 
 class _Search:
@@ -119,7 +127,7 @@ class _Search:
     def ask(self, row: Row, why: str) -> None:
         """Stop at a row that may be the header, unless the user has said that there is one."""
         if not self.options.header:
-            raise InputError(f"{self.table.at(row.line)}: {row} {why}. Pass --header or --no-header.")
+            raise self.table.error(row.line, f"{row} {why}. Pass --header or --no-header")
 
     def is_title(self, row: Row) -> bool:
         return len(row.filled) == 1 and len(self.used) > 1 and row.filled[0] <= self.used[0]
@@ -134,14 +142,8 @@ class _Search:
         """The index of the first clean data row, or of the doubtful rows that lead up to it."""
         if not self.numeric:
             return self.rows.index(self.regular[0]) + 1
-        scores = [
-            (
-                len(row.cells) == self.width,
-                not row.count("t", self.numeric),
-                2 * row.count("n", self.numeric) > len(self.numeric),
-            )
-            for row in self.rows
-        ]
+        counts = [(len(r.cells), r.count("t", self.numeric), r.count("n", self.numeric)) for r in self.rows]
+        scores = [(cells == self.width, not words, 2 * n > len(self.numeric)) for cells, words, n in counts]
         first = scores.index(max(scores))
         while first > 0 and self.may_be_data(self.rows[first - 1]):
             first -= 1
@@ -157,9 +159,7 @@ class _Search:
             return cells if len(cells) == self.width else None
         if self.is_title(row):
             return None
-        if row.reach > self.width and not any(
-            o.line > row.line and len(o.cells) >= row.reach for o in self.rows
-        ):
+        if row.reach > max([self.width, *(len(other.cells) for other in self.rows if other.line > row.line)]):
             return None  # a name with the separator in it would put the later names on the wrong columns
         if len(cells) >= self.width or row.reach > self.used[-1]:
             return cells[: max(self.width, row.reach)]
@@ -167,12 +167,10 @@ class _Search:
 
     def short_header(self, row: Row, data: list[Row]) -> bool:
         """R leaves out the name of its column of row names."""
-        if len(row.cells) != self.width - 1 or row.cells[0].endswith(":") or not data:
-            return False
-        if data[0].line > row.line + 1:  # R leaves no empty line there, and a title often has one
-            return False
         labels = [other.cells[0] for other in data if len(other.cells) == self.width]
-        if len(set(labels)) < len(labels) or not labels:
+        if len(row.cells) != self.width - 1 or row.cells[0].endswith(":") or not labels:
+            return False
+        if data[0].line > row.line + 1 or len(set(labels)) < len(labels):  # a title often has a gap under it
             return False
         if all(other.raw.startswith('"') for other in (row, *data)):
             return True
@@ -195,28 +193,21 @@ class _Search:
         steps = {*np.diff([*map(int, labels)])} if whole else set()
         counts, even = steps == {1}, len(steps) == 1 and min(steps) > 0 and len(labels) > 2
         indexed = [other.cells[0] for other in (row, *data[:3])] == ["", "0", "1", "2"]  # as pandas writes
-        if (
-            words >= (1 if years else 2 * len(places))
-            or (years and (counts or even) and not years_below and "-" not in row.shape[1:])
-            or (indexed and counts and labels[0] == "0")
-        ):
+        wide = years and (counts or even) and not years_below and "-" not in row.shape[1:]
+        if words >= (1 if years else 2 * len(places)) or wide or (indexed and counts and labels[0] == "0"):
             return True
-        unlike = not any(map(str.isdecimal, below))
-        doubtful = (
-            words > 0
-            or (years and (counts or 2 * years_below < len(below)))
-            or (counts and labels[0] == "0" and (unlike or len(labels) > 3 or not row.cells[0]))
-            or (counts and even and labels[0] in ("0", "1") and "t" in row.shape)
-            or (even and unlike and len(labels) > 3)
-        )
-        if doubtful:
+        unlike, long = not any(map(str.isdecimal, below)), len(labels) > 3
+        from_zero = counts and labels[0] == "0" and (unlike or long or not row.cells[0])
+        numbered = even and ((counts and int(labels[0]) < 2 and "t" in row.shape) or (unlike and long))
+        dated = years and (counts or 2 * years_below < len(below))
+        if doubtful := words > 0 or from_zero or numbered or dated:
             self.ask(row, "could be the header or a row of data")
         return doubtful
 
     def check_names(self, row: Row, names: list[str], below: Row) -> None:
         """Prose, or names with spaces in them, may have as many words as there are columns by chance."""
         comment = is_comment(row, self.options)
-        if below.line > row.line + 1 and not comment and ", " in row.raw and ", " not in below.raw:
+        if below.line > row.line + 1 and not comment and row.is_prose and not below.is_prose:
             self.ask(row, "could be the header or a title")
         if self.sep != " " and not (self.spaced and comment):
             return
@@ -237,7 +228,7 @@ class _Search:
             return False
         if self.is_units(lower):
             return True
-        prose = f"{self.sep} " in upper.raw and f"{self.sep} " not in lower.raw
+        prose = upper.is_prose and not lower.is_prose
         spaced = len(self.used) < 3 and any(" " in cell for cell in upper.cells)
         labelled = any(cell.endswith(":") for cell in upper.cells) or upper.cells[0].startswith("#")
         return upper.line + 1 == lower.line and not (self.spaced or prose or spaced or labelled)
@@ -274,11 +265,11 @@ class _Search:
         if self.options.header:
             return data[0], data[0].cells
         if nearest and not self.is_title(nearest) and nearest.line + 1 == data[0].line:
-            raise InputError(
-                f"{self.table.at(nearest.line)}: {nearest} has {counted(len(nearest.cells), 'field')}, but "
-                f"the rows under it have {self.width}. If it is the header, give each column one name, and "
-                "quote any name or number that holds the separator (--sep sets it). If it is a title, pass "
-                "--no-header."
+            raise self.table.error(
+                nearest.line,
+                f"{nearest} has {counted(len(nearest.cells), 'field')}, but the rows under it have "
+                f"{self.width}. If it is the header, give each column one name, and quote any name or number "
+                "that holds the separator (--sep sets it). If it is a title, pass --no-header",
             )
         return None, None
 

@@ -1,7 +1,8 @@
 """Text to numbers, correctly rounded, however the decimal mark and the thousands are written."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -10,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.sources import positions
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of strings; null where missing
 
@@ -66,29 +66,11 @@ def matching(cells: Cells, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), dtype=bool)
 
 
-def floats(numbers: Cells) -> np.ndarray | None:
-    """What Arrow has parsed, unless it took for NaN a spelling that is no gap here, such as nan(1)."""
-    values = np.asarray(numbers.to_numpy(zero_copy_only=False), dtype=float)
-    return values if np.isnan(values).sum() == numbers.null_count else None
-
-
-def has_hexadecimal(data: pa.Buffer) -> bool:
-    """Arrow would read 0x1F as an integer."""
-    text = np.frombuffer(data, np.uint8)
-    return any((text[positions(text, x) - 1] == ord("0")).any() for x in "xX")
-
-
-def _plain(cells: Cells, decimal: str) -> np.ndarray | None:
-    """The quick way, for a column with nothing but digits and the decimal mark."""
-    try:
-        for part in (cells[:_HEAD], cells):
-            if decimal == ",":
-                if pc.any(pc.match_substring(part, ".")).as_py():
-                    return None
-                part = pc.replace_substring(part, ",", ".")
-            values = floats(pc.cast(part, pa.float64()))
-    except pa.ArrowInvalid:
-        return None
+def floats(numbers: Cells) -> np.ndarray:
+    """What Arrow has parsed. It also takes for NaN some spellings that are no gap here, such as nan(1)."""
+    values = np.asarray(numbers.to_numpy(zero_copy_only=False))
+    if np.count_nonzero(np.isnan(values)) != numbers.null_count:
+        raise pa.ArrowInvalid("not a number")
     return values
 
 
@@ -138,8 +120,8 @@ class Numbers:
     plain: bool = False  # every cell that is present was read, and none is grouped
     sign: str = ""  # the currency or percent sign taken off
     proven: bool = False  # some cell fits no other decimal mark
-    grouped: bool = False  # some cell has thousands separators
-    doubt: int | None = None  # where none does: the first row that the other mark would change
+    doubtful: str = ""  # where none does: the first cell that the other mark would change
+    groups: str = ""  # what stands between thousands: the other mark, or else a space for any such gap
 
 
 # A column as text, or one that is parsed already: its first cells and its numbers.
@@ -154,9 +136,8 @@ def _weigh(cells: Cells, numbers: Numbers) -> Numbers:
         read = ~np.isnan(numbers.values[: len(part)])
         either = matching(part, _EITHER) & read
         if (matching(part, "[.,]") & read & ~either).any():
-            numbers.proven, numbers.doubt = True, None
-            break
-        numbers.doubt = int(either.argmax()) if either.any() else None
+            return replace(numbers, proven=True, doubtful="")
+        numbers.doubtful = part[int(either.argmax())].as_py() if either.any() else ""
     return numbers
 
 
@@ -166,9 +147,13 @@ def _marks(options: ReadOptions) -> list[str]:
 
 
 def read_plain(cells: Cells, options: ReadOptions) -> Numbers | None:
-    """The column's numbers if every cell is a plain one."""
+    """The column's numbers if every cell has nothing but digits and the decimal mark."""
     for decimal in _marks(options):
-        if (values := _plain(cells, decimal)) is not None:
+        with suppress(pa.ArrowInvalid):
+            for part in (cells[:_HEAD], cells):
+                if decimal == ",":  # a point must not pass
+                    part = pc.replace_substring(pc.replace_substring(part, ".", "!"), ",", ".")
+                values = floats(pc.cast(part, pa.float64()))
             return _weigh(cells, Numbers(values, decimal, plain=True))
     return None
 
@@ -179,59 +164,41 @@ def read_any(cells: Cells, options: ReadOptions) -> Numbers:
     readings = {mark: _convert(bare, mark, options.thousands, sign == "%") for mark in _marks(options)}
     decimal = min(readings, key=lambda mark: np.isnan(readings[mark]).sum())
     numbers = _weigh(cells, Numbers(readings[decimal], decimal, sign=sign))
-    if options.thousands is None:
-        numbers.values[_run_together(bare, numbers.values)] = np.nan
-    if numbers.proven and len(readings) > 1 and options.thousands is None:
-        numbers.values[_mistyped(bare, numbers)] = np.nan
-    groups = matching(bare, rf"\d[{OTHER[decimal]}{_SPACES}'’]\d")
-    numbers.grouped = bool((groups & ~np.isnan(numbers.values)).any())
+    read = ~np.isnan(numbers.values)
+    grouped = read & matching(bare, rf"\d[{OTHER[decimal]}{_SPACES}'’]\d")
+    if grouped.any():
+        numbers.groups = OTHER[decimal] if matching(bare, f"[{OTHER[decimal]}]")[read].any() else " "
+    if numbers.groups and options.thousands is None and not grouped[read].all():
+        # Among values like 14.5, a lone 14 900 is more likely two cells, and 14,900 has the wrong mark.
+        sizes, plain = np.abs(numbers.values), read & ~grouped
+        apart = sizes[grouped].min() / 10 > sizes[plain].max()
+        lone = grouped.sum() == 1 < plain.sum() and matching(bare, r"\d \d")[grouped].all()
+        either = numbers.proven and len(readings) > 1 and matching(bare, _EITHER)[grouped].all()
+        three_places = either and matching(bare, rf"[{decimal}]\d{{3}}$")[plain].mean() > 0.5
+        if ((lone or either) and apart) or three_places:
+            numbers.values[grouped] = np.nan
     return numbers
 
 
-def _run_together(cells: Cells, values: np.ndarray) -> np.ndarray:
-    """A lone 14 900 among values like 14 is more likely two cells that lost their separator."""
-    read = ~np.isnan(values)
-    spaced = matching(cells, r"\d \d") & read
-    others = np.abs(values[read & ~spaced])
-    return spaced & (spaced.sum() == 1 < len(others) and abs(values[spaced][0]) / 10 > others.max())
+def settle(
+    cells: Cells, column: Numbers, others: list[Numbers], known: frozenset[str], sep: str
+) -> str | None:
+    """The decimal mark of a column whose only clue is like 1.234 or 1,234, or None if it is ambiguous.
 
-
-def _mistyped(cells: Cells, numbers: Numbers) -> np.ndarray:
-    """A 1,234 among values like 2.5 has more likely the wrong mark than a thousand times their size."""
-    read = ~np.isnan(numbers.values)
-    grouped = matching(cells, f"[{OTHER[numbers.decimal]}]") & read
-    if not grouped.any() or (grouped & ~matching(cells, _EITHER)).any():
-        return np.zeros_like(read)
-    others = read & ~grouped
-    if not others.any():
-        return others
-    sizes = np.abs(numbers.values)
-    three_places = matching(cells, rf"[{numbers.decimal}]\d{{3}}$")[others].mean() > 0.5
-    return grouped & (three_places or sizes[grouped].min() / 10 > sizes[others].max())
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What a file's other columns say about a column whose only clue is like 1.234 or 1,234."""
-
-    sep: str
-    marks: frozenset[str]  # the decimal marks that they prove
-    grouping: frozenset[str]  # those of them that come with the other mark for thousands
-    commas: bool  # some have commas that prove nothing
-
-    def settle(self, cells: Cells, doubtful: str) -> str | None:
-        """The column's decimal mark, or None if it is ambiguous. `doubtful` is one of its cells."""
-        known = self.marks | self.grouping
-        # Whoever writes 12.500 as a fraction writes 850.000, so 850 beside it points to thousands.
-        hundreds = matching(cells, r"^\D*\d{3}\D*$").any()
-        thousands = hundreds and matching(cells, r"[.,]\d\d0\D*$").any()
-        if known == {"."}:
-            return None if thousands and self.sep == ";" and "." in doubtful else "."
-        if known == {","} and "," in doubtful:
-            return None if thousands or (hundreds and not matching(cells, r"\d\d,").any()) else ","
-        if known:
-            return "," if known == self.grouping == {","} else None
-        if self.sep == ",":
-            return "." if thousands or "." in doubtful else None
-        # Semicolons are how spreadsheets save where the comma is decimal.
-        return None if thousands or self.commas or self.sep == ";" else "."
+    `others` are the file's columns of numbers, and `known` has the marks that the file proves.
+    """
+    grouping = {other.decimal for other in others if other.proven and OTHER[other.decimal] in other.groups}
+    known, point = known | grouping, "." in column.doubtful
+    # Whoever writes 12.500 as a fraction writes 850.000, so 850 beside it points to thousands.
+    hundreds = matching(cells, r"^\D*\d{3}\D*$").any()
+    thousands = hundreds and matching(cells, r"[.,]\d\d0\D*$").any()
+    if known == {"."}:
+        return None if thousands and sep == ";" and point else "."
+    if known == {","} and not point:
+        return None if thousands or (hundreds and not matching(cells, r"\d\d,").any()) else ","
+    if known:
+        return "," if known == grouping == {","} else None
+    if sep == ",":
+        return "." if thousands or point else None
+    # Semicolons are how spreadsheets save where the comma is decimal.
+    return None if thousands or sep == ";" or any("," in other.doubtful for other in others) else "."

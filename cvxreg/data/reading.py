@@ -44,7 +44,7 @@ def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Tabl
     data = sources.content(path)
     kind = options.format or next((kind for kind, mark in _SIGNATURES.items() if re.match(mark, data)), None)
     if kind in ("parquet", "stata"):
-        return read_typed(data[:], kind, source, options)
+        return read_typed(data[:], kind.title(), source, options)
     if kind == "excel":
         from cvxreg.data.workbooks import read_workbook
 
@@ -56,7 +56,7 @@ def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Tabl
     notes: list[str] = []
     data = sources.text(data, source, options.encoding, notes)
     if kind == "arff" or (kind is None and _ARFF.match(data)):
-        table = read_typed(data[:], "arff", source, options)
+        table = read_typed(data[:], "ARFF", source, options)
     elif kind == "libsvm" or (kind is None and is_libsvm(data)):
         table = read_libsvm(data[:], source, options, like.names if like and like.libsvm else None)
     else:

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from cvxreg.data.layout import ALIGNED, Layout, Row
+from cvxreg.data.layout import ALIGNED, Row
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.sources import HEAD, SMALLER, Bytes, line_feeds, positions
 from cvxreg.data.table import Table
-from cvxreg.errors import InputError
 from cvxreg.limits import require_memory
 
 
@@ -55,25 +54,22 @@ def check_quotes(row: Row, sep: str, table: Table) -> None:
     except csv.Error:
         sound = False
     if not sound:
-        raise InputError(f'{table.at(row.line)}: a " is opened and not closed. Remove or close it.')
+        raise table.error(row.line, 'a " is opened and not closed. Remove or close it')
 
 
 class Records:
-    """A table's text from byte `offset` on, which is not copied. `text` has each record's."""
+    """A table's text from line `start` on, which is not copied. `text` has each record's."""
 
-    def __init__(
-        self, data: Bytes, offset: int, sep: str, layout: Layout, table: Table, options: ReadOptions
-    ) -> None:
-        self.sep, self.options = sep, options
-        self.bytes = np.frombuffer(data, np.uint8)[offset:]
-        ends = positions(self.bytes, "\n")
-        require_memory(60 * len(ends), f"Reading {table.source}", SMALLER)
-        self._cut(np.append(0, ends + 1), layout.start + np.arange(len(ends)))
-        self.quoted = data.find(b'"', offset) >= 0
+    def __init__(self, data: Bytes, sep: str, start: int, table: Table, options: ReadOptions) -> None:
+        self.sep, self.options, self.bytes = sep, options, np.frombuffer(data, np.uint8)
+        bounds = np.append(0, positions(self.bytes, "\n") + 1)[start - 1 :]
+        require_memory(60 * len(bounds), f"Reading {table.source}", SMALLER)
+        self._cut(bounds, start + np.arange(len(bounds) - 1))
+        self.quoted = data.find(b'"', bounds[0]) >= 0
         if self.quoted:
             starts = self._starts(table)
             self._cut(self.bounds[np.append(starts, True)], self.lines[starts])
-        self.wrapped = len(self.lines) < len(ends)
+        self.wrapped = len(self.lines) < len(bounds) - 1
 
     def _cut(self, bounds: np.ndarray, lines: np.ndarray) -> None:
         self.bounds, self.lines = bounds, lines

@@ -9,36 +9,30 @@ import pyarrow.compute as pc
 from cvxreg.data.layout import ALIGNED, RULE, Layout, Row, is_comment
 from cvxreg.data.numerals import matching
 from cvxreg.data.records import Records
-from cvxreg.data.table import Table, counted, numbered
+from cvxreg.data.table import Table, counted, listing
 from cvxreg.errors import InputError
 
 _MOST_FOOTER_ROWS = 100
 _TOTAL = re.compile(r"(?i)(?:(?:grand |sub-?)?totale?s?|sum|summe|gesamt|合计|总计):?")
 _AVERAGE = re.compile(r"(?i)(?:mean|average|avg|median|std\.? ?(?:dev\.?)?|stdev|mittelwert|平均值?):?")
 _EXTREME = re.compile(r"(?i)(?:min(?:imum)?|max(?:imum)?|count):?")
-_REMARK = re.compile(
-    r"(?i)(?:sources?|notes?|quelle|fonte|fuente) ?:|(?:generated|exported) (?:on|at|by)|©|page [\d.]+ of "
-)
 _SHEET_ERROR = r"#[A-Z/0]+[!?]|#N/?A\b"
 
 
-def may_be_footer(row: Row, table: Table) -> InputError:
-    return InputError(
-        f"{table.at(row.line)}: {row} may be a summary or a remark. Pass --skip-footer with the number of "
-        f"{table.unit}s to leave out, or with 0 if it is data."
-    )
+def may_be_footer(table: Table, line: int, doubt: str) -> InputError:
+    remedy = f"Pass --skip-footer with the number of {table.unit}s to leave out, or with 0 if it is data"
+    return table.error(line, f"{doubt}. {remedy}")
 
 
-def _is_remark(row: Row, layout: Layout, apart: bool) -> bool:
+def _is_aside(row: Row, layout: Layout, apart: bool) -> bool:
     """Whether it cannot be a row of data. `apart` says that something else stands between it and them."""
     numbers, words = row.count("n", layout.numeric), row.count("t", layout.numeric)
-    whole, worded = len(row.cells) == layout.width, _REMARK.match(" ".join(row.cells)) is not None
-    if not whole:
-        return worded or words >= numbers or (apart and row.shape[0] == "t" and words > 0)
+    if len(row.cells) != layout.width:
+        return row.is_remark or words >= numbers or (apart and row.shape[0] == "t" and words > 0)
     if numbers:
-        return worded and words > 0
+        return row.is_remark and (apart or words > 0)
     alone = layout.width > 1 and row.shape.rstrip("-") == "t"
-    return worded or apart or words > 1 or (alone and (words > 0 or row.cells[0].count(" ") > 3))
+    return row.is_remark or apart or words > 1 or (alone and (words > 0 or row.cells[0].count(" ") > 3))
 
 
 class _Sieve:
@@ -59,10 +53,11 @@ class _Sieve:
         return among[matching(self.records.text.take(among), pattern)]
 
     def drop(self, found: np.ndarray | list[int], what: str) -> None:
-        if len(found):
-            self.keep[found] = False
-            lines = numbered(self.table.unit, self.records.lines[np.sort(found)])
-            self.table.notes.append(f"Skipped {lines} ({self.records.row(np.min(found))}): {what}.")
+        if (rows := np.sort(found)).size:
+            self.keep[rows] = False
+            unit, lines = self.table.unit, listing(self.records.lines[rows], quote=False)
+            where = f"{unit} {lines}," if rows.size == 1 else f"{unit}s {lines}, from"
+            self.table.notes.append(f"Skipped {where} {self.records.row(rows[0])}: {what}.")
 
     def comments(self) -> np.ndarray:
         given, layout = self.options.comment, self.layout
@@ -76,14 +71,11 @@ class _Sieve:
         data = []
         for at in maybe[parts >= layout.width - 1].tolist():
             row = self.records.row(at)
-            if len(row.cells) == layout.width and (
-                row.count("n", layout.numeric) or re.match(_SHEET_ERROR, row.cells[0])
-            ):
+            numeric = row.count("n", layout.numeric) or re.match(_SHEET_ERROR, row.cells[0])
+            if numeric and len(row.cells) == layout.width:
                 if is_comment(row, self.options):
-                    raise InputError(
-                        f"{self.table.at(row.line)}: {row} could be a comment or a row of data. Pass "
-                        f"--comment {row.cells[0][0]!r} to skip such rows, or --comment none."
-                    )
+                    remedy = f"Pass --comment {row.cells[0][0]!r} to skip such rows, or --comment none"
+                    raise self.table.error(row.line, f"{row} could be a comment or a row of data. {remedy}")
                 data.append(at)
         return np.setdiff1d(found, data, assume_unique=True)
 
@@ -98,10 +90,10 @@ class _Sieve:
             if "t" not in row.shape:
                 break
             label = row.cells[position]
-            if _is_remark(row, self.layout, apart=0 < len(breaks) < 4 and at >= breaks[0]):
+            if _is_aside(row, self.layout, apart=0 < len(breaks) < 4 and at >= breaks[0]):
                 found.append(at)
-            elif _REMARK.match(" ".join(row.cells)):
-                raise may_be_footer(row, self.table)
+            elif row.is_remark:
+                raise may_be_footer(self.table, row.line, f"{row} may be a remark")
             elif not any(pattern.fullmatch(label) for pattern in (_TOTAL, _AVERAGE, _EXTREME)):
                 break
             elif sum(label in self.records.row(other).cells for other in last) > 1:
@@ -110,42 +102,42 @@ class _Sieve:
                 found.append(at)
             else:
                 unsure[at] = row, label
+        if len(found) > max(2, self.keep.sum() / 2):
+            row = self.records.row(found[-1])
+            raise may_be_footer(self.table, row.line, f"the rows from {row} on outnumber the table above")
         if all(_EXTREME.fullmatch(label) for _, label in unsure.values()):  # Max is also a name
             return found, None
         row, label = unsure[min(unsure)]
         if len(unsure) > 1 or not _TOTAL.fullmatch(label):
-            raise may_be_footer(row, self.table)
+            raise may_be_footer(self.table, row.line, f"{row} may be a summary")
         return [*found, *unsure], row
 
     def further_heads(self) -> list[int]:
         """Copies of the header, as when files are joined. A title among the data starts another table."""
-        header, records, copies = self.layout.header, self.records, []
+        header, records, copies, titles = self.layout.header, self.records, [], set()
         if header and "t" in header.shape:
-            alike = np.asarray(pc.starts_with(records.text, header.raw.rstrip(" \t,;"))) & self.keep
-            copies = [at for at in np.flatnonzero(alike).tolist() if records.row(at).named == header.named]
-        filled, titles = np.flatnonzero(~self.blank), set()
+            alike = np.flatnonzero(np.asarray(pc.starts_with(records.text, header.text)) & self.keep)
+            copies = [at for at in alike.tolist() if records.row(at).text == header.text]
+        filled = np.flatnonzero(~self.blank)
         for at in copies:
             for above in filled[: np.searchsorted(filled, at)][::-1]:
                 row = records.row(above)
-                alone = len(row.filled) == 1 < self.layout.width
-                if above in copies or (
-                    self.keep[above] and not (alone or _is_remark(row, self.layout, True))
-                ):
+                titled = len(row.filled) == 1 < self.layout.width or _is_aside(row, self.layout, apart=True)
+                if row.text == records.row(at).text or (self.keep[above] and not titled):
                     break
                 titles.add(int(above))
         apart = np.flatnonzero(self.blank[:-1] & self.keep[1:]) + 1
         if self.layout.width > 1 and 2 * len(apart) < len(filled):  # or else the file is double-spaced
-            cell = rf'(?:"[^"]*"|[^{self.sep}]+)' if self.sep != " \t" else r"\D+"
-            alone = self.having(rf'^[{self.sep}]*{cell}[\s",;{self.sep}]*$', apart[apart < filled[-1]])
+            cell = r"\D+" if self.sep == " \t" else rf'(?:"[^"]*"|[^{self.sep}]+)'
+            alone = self.having(rf'^[{self.sep}]*{cell}[\s",;{self.sep}]*$', apart)
             titles |= {at for at in alone.tolist() if "t" in records.row(at).shape}
-        titles = {at for at in titles if self.keep[:at].any() and self.keep[at + 1 :].any()}
-        if titles and not self.options.join:
-            row, below = records.row(min(titles)), records.lines[filled[-1]] - records.lines[min(titles)] + 1
-            raise InputError(
-                f"{self.table.at(row.line)}: {row} starts another table. Pass --skip-footer {below} for the "
-                f"table above it, --skip {row.line} for the one below, or --join if they are one table."
-            )
-        return [at for at in {*copies, *titles} if self.keep[at]]
+        inside = [at for at in titles if self.keep[:at].any() and self.keep[at + 1 :].any()]
+        if inside and not self.options.join:
+            row = records.row(min(inside))
+            below = records.lines[filled[-1]] - row.line + 1 + (self.options.skip_footer or 0)
+            ways = f"--skip-footer {below} for the table above, --skip {row.line} for the one below"
+            raise self.table.error(row.line, f"{row} starts another table. Pass {ways}, or --join for both")
+        return [at for at in {*copies, *inside} if self.keep[at]]
 
 
 def sift(records: Records, layout: Layout, table: Table) -> tuple[np.ndarray, Row | None]:
@@ -159,9 +151,7 @@ def sift(records: Records, layout: Layout, table: Table) -> tuple[np.ndarray, Ro
         sieve.drop(sieve.further_heads(), "the header again, or a title")
     table.lines = records.lines[sieve.keep]
     if not table.lines.size:
-        raise InputError(
-            f"{table.source} has no rows of data. If its one row is no header, pass --no-header."
-        )
+        raise InputError(f"{table.source} has no rows of data. If its header is data, pass --no-header.")
     above = np.cumsum(sieve.keep)[sieve.blank]
     table.blank_rows = tuple(above[(above > 0) & (above < len(table.lines))].tolist())
     if table.blank_rows:

@@ -2,9 +2,12 @@
 
 import math
 import mmap
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +22,7 @@ Bytes = bytes | mmap.mmap  # a slice of either is bytes
 HEAD = 2**17  # the bytes from which a file's habits are judged
 SMALLER = "Use fewer rows or columns."
 
+_PIECE = 2**20  # bytes searched at once, which stay in the cache
 _MAPPED = 2**25  # from this size on, copying a file would take a good part of the time to parse it
 # Left to choose among every encoding, the detector garbles many mostly numeric files.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
@@ -51,16 +55,18 @@ def for_arrow(data: bytes) -> pa.BufferReader:
 
 def lines(data: Bytes) -> Iterator[bytes]:
     """Each line with its line feed, lazily."""
-    start = 0
-    while end := data.find(b"\n", start) + 1:
-        yield data[start:end]
-        start = end
+    return (line[0] for line in re.finditer(rb".*\n", data))
+
+
+def in_parallel(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, items) if len(items) > 1 else map(work, items))
 
 
 def positions(text: np.ndarray, character: str) -> np.ndarray:
-    step = 2**18  # a piece at a time stays in the cache
-    pieces = range(0, len(text) + 1, step)
-    return np.concatenate([at + np.flatnonzero(text[at : at + step] == ord(character)) for at in pieces])
+    starts = range(0, len(text) + 1, _PIECE)
+    found = in_parallel(lambda at: at + np.flatnonzero(text[at : at + _PIECE] == ord(character)), starts)
+    return np.concatenate(found)
 
 
 def line_feeds(data: bytes) -> bytes:

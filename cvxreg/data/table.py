@@ -1,7 +1,5 @@
 """A table between the file and X: typed columns, each row's line, and what was assumed."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -49,11 +47,11 @@ class Table:
     blank_rows: tuple[int, ...] = ()  # for each blank row inside the table, the rows above it
     blank_columns: tuple[int, ...] = ()  # likewise, the columns to its left
 
-    def at(self, line: int) -> str:
-        return f"{self.source}, {self.unit} {line}"
+    def error(self, line: int, message: str) -> InputError:
+        return InputError(f"{self.source}, {self.unit} {line}: {message}.")
 
     def where(self, row: int) -> str:
-        return self.at(self.lines[row])
+        return f"{self.source}, {self.unit} {self.lines[row]}"
 
     def column(self, position: int) -> Column:
         if position < len(self.columns):
@@ -103,17 +101,13 @@ def quoted(text: object) -> str:
 
 
 def listing(items: Iterable[object], most: int = 8, quote: bool = True) -> str:
-    items = list(items)
+    items = items if isinstance(items, np.ndarray) else list(items)
     shown = ", ".join(map(quoted if quote else str, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def numbered(noun: str, numbers: np.ndarray) -> str:
-    return f"{noun}{'' if len(numbers) == 1 else 's'} {listing(numbers, quote=False)}"
 
 
 def check_width(count: int, source: str) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 
 import pandas as pd
 
@@ -42,19 +43,20 @@ def _arff(data: bytes, source: str) -> pd.DataFrame:
     text = re.sub(declared + r"date\b.*", r"\1string", re.sub(declared + "integer", r"\1real", data.decode()))
     content = _arff.loads(text.replace("\t", " "))
     frame = pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
-    return frame.astype({name: "category" for name, kind in content["attributes"] if isinstance(kind, list)})
+    for name in (name for name, kind in content["attributes"] if isinstance(kind, list)):
+        with suppress(ValueError):  # numbered classes may also be the target
+            frame[name] = pd.to_numeric(frame[name])
+        frame[name] = frame[name].astype("category")
+    return frame
 
 
 def read_typed(data: bytes, kind: str, source: str, options: ReadOptions) -> Table:
-    title, load = {"parquet": ("Parquet", _parquet), "stata": ("Stata", _stata), "arff": ("ARFF", _arff)}[
-        kind
-    ]
     try:
-        frame = load(data, source)
+        frame = {"Parquet": _parquet, "Stata": _stata, "ARFF": _arff}[kind](data, source)
     except InputError:
         raise
     except Exception as error:  # a damaged file fails in many ways
-        raise InputError(f"{source} cannot be read as {title}: {error}") from None
+        raise InputError(f"{source} cannot be read as {kind}: {error}") from None
     frame.attrs = {}
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)

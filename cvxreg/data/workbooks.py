@@ -41,12 +41,6 @@ def _check_size(data: bytes, source: str) -> None:
             require_memory(4 * entry.file_size + 100 * area, what, remedy)
 
 
-def _text(value: Any, options: ReadOptions) -> str:
-    """On one line, so that lines count the sheet's rows."""
-    text = str(value).upper() if isinstance(value, bool) else spelled(value, options)
-    return " ".join(text.splitlines())
-
-
 def _cells(book: CalamineWorkbook, name: str, rows: int | None = None) -> list[list[Any]]:
     return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False, nrows=rows)
 
@@ -86,7 +80,10 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
             f"{source} cannot be read as a workbook: {cause}{error}. Unpack it if it is a zip file."
         ) from None
     text = io.StringIO()
-    csv.writer(text, "excel-tab").writerows([_text(value, options) for value in row] for row in values)
+    writer = csv.writer(text, "excel-tab", lineterminator="\n")
+    for row in values:  # each on one line, so that lines count the sheet's rows
+        cells = (str(value).upper() if isinstance(value, bool) else spelled(value, options) for value in row)
+        writer.writerow(" ".join(cell.splitlines()) for cell in cells)
     del values
     table = Table(source, notes=notes, unit="row")
     return read_delimited(text.getvalue().encode(), table, replace(options, sep="\t"))

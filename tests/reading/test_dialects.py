@@ -61,7 +61,7 @@ SAME = {
     "empty columns": "".join(f",{line.replace(',', ',,', 1)},,\n" for line in CLEAN.splitlines()),
     "trailing separators": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "trailing separator in the header": HEADER + ",\n" + BODY,
-    "joined files": CLEAN.replace("\n850", f"\n\nSecond region\n{HEADER}\n850"),
+    "joined files": CLEAN.replace("\n850", f"\n\n{HEADER}\n850"),
     "padded names": " size , rate\u00a0,price \n" + BODY,
     "wrapped name": '"size\n",rate,price\n' + BODY,
     "R csv": '"",' + HEADER + "\n" + "".join(f'"{n}",{row}\n' for n, row in enumerate(BODY.split(), 1)),

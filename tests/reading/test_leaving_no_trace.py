@@ -25,7 +25,7 @@ def test_arrow_reads_only_its_own_memory(write, monkeypatch, content):
     assert inputs
     for data in inputs:  # a view of a file's bytes would be read-only
         assert isinstance(data, pa.Buffer)
-        assert data.is_mutable
+        assert (data.parent or data).is_mutable
 
 
 def test_a_workbook_is_read_without_a_warning_and_without_touching_the_filters(tmp_path, monkeypatch):

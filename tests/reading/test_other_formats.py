@@ -66,6 +66,15 @@ def test_a_far_off_cell_is_refused(tmp_path):
         read_table(tmp_path / "far.xlsx")
 
 
+def test_a_far_off_colour_is_not(tmp_path):
+    openpyxl = pytest.importorskip("openpyxl")
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "x", 1.5
+    book.active["XFD1048576"].fill = openpyxl.styles.PatternFill("solid", fgColor="FFFF00")
+    book.save(tmp_path / "far.xlsx")
+    assert read_table(tmp_path / "far.xlsx").to_dict("list") == {"x": [1.5]}
+
+
 def test_parquet(tmp_path):
     frame = pd.DataFrame(
         {"x": [0.1, 0.2, None], "t": ["b", "a", "a"], "day": pd.date_range("2024", periods=3), "y": [1, 2, 3]}
@@ -136,7 +145,7 @@ def test_too_many_columns(write):
 def test_short_rows_cannot_multiply_memory(write, monkeypatch):
     monkeypatch.setattr(limits, "available_memory", lambda: 1e8)
     with pytest.raises(TooLargeError, match="GB"):
-        read_table(write(("1.5," * 999 + "2\n") * 3 + "\n" * 100_000))
+        read_table(write(("1.5," * 999 + "2\n") * 300 + "1\n" * 100_000))
 
 
 def test_a_text_file_loads_no_heavy_library(write):

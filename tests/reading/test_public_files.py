@@ -36,9 +36,12 @@ def test_litres_with_a_point_for_thousands(shared):
 
 def test_two_blocks_and_a_lost_comma(shared):
     path = shared / "data/wild/algerian_forest_fires.csv"
-    with pytest.raises(InputError, match=r"line 171: '14\.6 9'"):
+    with pytest.raises(InputError, match=r"line 126.*--skip-footer 124.*--skip 126.*--join"):
         load(path, "FWI")
-    assert load(path, "Temperature", ["RH"]).X.shape == (244, 1)
+    assert len(load(path, "FWI", options=ReadOptions(skip_footer=124)).y) == 122
+    with pytest.raises(InputError, match=r"line 171: '14\.6 9'"):
+        load(path, "FWI", options=ReadOptions(join=True))
+    assert load(path, "Temperature", ["RH"], options=ReadOptions(join=True)).X.shape == (244, 1)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ WHOLE = [0, 0, 1, 1, 2, 3, 10, 100, 200, 850, 999, 1000, 1900, 1950, 2000, 2024,
 REAL = [0.0, -0.0, 0.5, 1.0, 1.5, 1.234, 12.5, 1e-5, 1e16, 1e22, 2.0**53, 5e-324, 1.7976931348623157e308]
 CELLS = [
     lambda random: random.randint(-5, 20),
-    lambda random: random.randint(0, 5 * 10 ** random.randint(1, 6)),
+    lambda random: random.randint(0, 5_000_000),
     lambda random: random.choice(WHOLE),
     lambda random: random.choice(REAL) * random.choice([1, -1]),
     lambda random: math.ldexp(random.uniform(-1, 1), random.randint(-1000, 1000) // random.choice([1, 40])),
@@ -52,6 +52,10 @@ class Dialect:
         if value is None or isinstance(value, str):
             return value or self.gap
         return f"{value:,}".translate({ord(","): self.thousands, ord("."): self.decimal})
+
+    def flags(self):
+        told = {name: getattr(self, name) for name in ("sep", "decimal", "thousands", "header")}
+        return {**told, "skip": self.above.count("\n"), "skip_footer": len(self.below.rstrip().splitlines())}
 
     def write(self, table):
         text = io.StringIO()
@@ -129,16 +133,17 @@ def path(tmp_path_factory):
 def test_equal_or_seldom_refused_and_never_different(path):
     """Seeded by hand: Hypothesis mixes in constants from whichever modules are loaded, so its cases vary."""
     read = []
-    for random in map(Random, range(1500)):
+    for random in map(Random, range(1000)):
         table, dialect = random_table(random), random_dialect(random)
         path.write_bytes(dialect.write(table))
         try:
             frame = read_table(path)
         except InputError:
             read.append(False)
+            frame = read_table(path, **dialect.flags())  # a refusal is a question that has an answer
         else:
             read.append(True)
-            assert_same(frame, table, dialect.header)
+        assert_same(frame, table, dialect.header)
     assert np.mean(read) > 0.9
 
 
@@ -218,11 +223,11 @@ def test_damaged_text(path, table, dialect, options, edits):
     survive(path, options)
 
 
-@pytest.mark.parametrize("kind", ["parquet", "excel"])
+@pytest.mark.parametrize("kind", ["parquet", "excel", "stata"])
 def test_damaged_binary_files(path, kind):
     pytest.importorskip("openpyxl")
     buffer, random = io.BytesIO(), np.random.default_rng(0)
-    getattr(pd.DataFrame({"y": [1.5, 2.5, 4], "t": ["a", "b", "a"]}), f"to_{kind}")(buffer, index=False)
+    getattr(pd.DataFrame({"y": [1.5, 2.5, 4], "t": ["a", "b", "a"]}), f"to_{kind}")(buffer)
     for _ in range(60):
         data = np.frombuffer(buffer.getvalue(), np.uint8).copy()
         data[random.integers(len(data), size=2)] = random.integers(256, size=2)

@@ -201,7 +201,8 @@ def fill_columns(
     """Type the columns at these positions of `table`."""
     read: dict[int, tuple[Cells, Numbers]] = {}
     unread = {at: cells for at, cells in texts.items() if not isinstance(cells, tuple)}
-    plain = dict(zip(unread, in_parallel(lambda at: read_plain(unread[at], options), [*unread]), strict=True))
+    tried = in_parallel(lambda cells: read_plain(cells, options), unread.values(), len(table.lines))
+    plain = dict(zip(unread, tried, strict=True))
     for position, content in texts.items():
         if position in unread:
             content = (content, plain[position]) if plain[position] else _read(content, options)

@@ -71,7 +71,7 @@ class Row:
         return sum(self.shape[at : at + 1] == letter for at in among)
 
     def __str__(self) -> str:
-        return quoted(self.text.lstrip())
+        return quoted(self.text.lstrip().replace("\t", " "))
 
 
 @dataclass
@@ -219,7 +219,8 @@ class _Search:
         else:
             plain = len(words) > len(names) or 1 not in gaps or gaps == {1} or gaps_below == {1}
         pairs = zip(words[::-1], cells[::-1], strict=False)
-        if not plain and not all(a.start() < b.end() and b.start() < a.end() for a, b in pairs):
+        over = all(a.start() < b.end() and b.start() < a.end() for a, b in pairs)
+        if not plain and (gaps_below == {1} or not over):
             self.ask(row, f"may name the columns {listing(names)}, but its words do not stand over them")
 
     def rival(self, upper: Row, lower: Row) -> bool:
@@ -290,7 +291,12 @@ def locate(rows: list[Row], options: ReadOptions, sep: str, table: Table) -> Lay
     width = max(search.width, len(names or ()))
     check_width(width, table.source)
     layout = Layout(width, search.numeric, start, header=header)
-    if skipped := [row for row in search.all if row.line < (header.line if header else start)]:
+    top = header.line if header else start
+    if skipped := [row for row in search.all if row.line < top]:
+        numeric = [row for row in skipped if row.shape.count("n") > 1 and "t" not in row.shape]
+        if len(numeric) > 1 and options.skip is None:
+            remedy = f"Pass --skip {top - 1} for the table below it, or --skip-footer to end at it"
+            raise table.error(numeric[0].line, f"{numeric[0]} seems to be in another table. {remedy}")
         notes.append(f"Skipped {counted(len(skipped), unit)} above the table, from {skipped[0]} (--skip).")
     if names is None:
         notes.append("There is no header row, so the columns are named x1, x2 and so on (--header).")

@@ -16,11 +16,12 @@ _NAMES = {**{sep: f"{name}s" for name, sep in SEPARATORS.items()}, ALIGNED: "run
 
 
 def _is_spoilt(row: Row, sep: str) -> bool:
-    """Whether a cell holds numbers that another separator would part, or text follows a closing quote."""
+    """Whether a cell holds numbers that another separator would part, or quotes are out of place."""
     for cell, letter in zip(row.cells, row.shape, strict=True):
         if letter == "t" and f'"{cell}"' not in row.raw:
             parts = [part.strip() for part in re.split(r"[;\t|,]", cell)]
-            if any(map(is_number, parts)) or all(map(is_number, cell.split())):
+            halved = ' "' in cell and cell.count('"') == 1
+            if halved or any(map(is_number, parts)) or all(map(is_number, cell.split())):
                 return True
     return sep.strip() != "" and re.match(rf'"(?:[^"]|"")*+" *[^ {re.escape(sep)}]', row.raw) is not None
 
@@ -36,7 +37,7 @@ class _Split:
         self.sep, self.sample, self.clean = sep, sample, {r.line: r for r in data if not _is_spoilt(r, sep)}
         self.numbers = sum(row.shape.count("n") for row in self.clean.values())
         # Words right above the numbers that split into as many names are a header, and strong evidence.
-        above = [row for row in whole if data and row.line == data[0].line - 1]
+        above = [row for row in whole if data and row.line == data[0].line - 1 and not _is_spoilt(row, sep)]
         self.headed = any(sep != _NONE or "," not in row.raw for row in above)
         self.merit = (0.5 if sep == _NONE else len(whole)) / _ONLY_WORDS
         if data:  # Is it numeric and clean? Does it run on to the end, and make up most of the text?
@@ -81,8 +82,9 @@ def separate(sample: bytes, table: Table, options: ReadOptions) -> tuple[str, li
     if not splits:
         raise csv.Error("a cell is too long")
     best = max(splits.values(), key=lambda split: split.merit)
-    spaces = splits.get(" ", best)
-    if best.sep == ALIGNED and all(spaces.clean.get(line) == row for line, row in best.clean.items()):
+    spaces, last = splits.get(" ", best), max(best.clean, default=0)
+    alike = len(spaces.clean) >= len(best.clean) > 0 and spaces.clean.get(last) == best.clean[last]
+    if best.sep == ALIGNED and alike:
         best = spaces  # the same cells, and a wide number further down may leave only one space
     if best.sep in (" ", ALIGNED, _NONE):  # spaces also part "Route 66" and "1 234", so they give way
         best = next((splits[sep] for sep in "\t;|," if sep in splits and splits[sep].matches(best)), best)

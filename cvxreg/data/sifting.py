@@ -41,11 +41,11 @@ class _Sieve:
         self.sep = " \t" if records.sep in (" ", ALIGNED) else re.escape(records.sep)
         # Patterns are slow, so they skip the records that start as data does: a, 1, -1 or "a.
         wordy = np.array([chr(byte).isalnum() or byte > 127 for byte in range(256)])
-        wordy[list((self.options.comment or "").encode()[:1])] = False
-        first, second = (records.bytes.take(records.bounds[:-1] + k, mode="clip") for k in (0, 1))
+        wordy[list((self.options.comment or "").encode()[:2])] = False
+        first = records.bytes.take(starts := records.bounds[:-1])
         self.blank = (first == ord("\n")) | (first == ord("\r"))
         signed = (first == ord("-")) | (first == ord('"'))
-        self.odd = np.flatnonzero(~(self.blank | wordy[first] | (signed & wordy[second])))
+        self.odd = np.flatnonzero(~(self.blank | wordy.take(records.bytes.take(starts + signed))))
         self.blank[self.having(rf'^(?:[\s,;"\x1a{self.sep}]|{RULE})*$', self.odd)] = True
         self.keep = ~self.blank
 
@@ -152,7 +152,7 @@ def sift(records: Records, layout: Layout, table: Table) -> tuple[np.ndarray, Ro
     table.lines = records.lines[sieve.keep]
     if not table.lines.size:
         raise InputError(f"{table.source} has no rows of data. If its header is data, pass --no-header.")
-    above = np.cumsum(sieve.keep)[sieve.blank]
+    above = np.searchsorted(table.lines, records.lines[sieve.blank])
     table.blank_rows = tuple(above[(above > 0) & (above < len(table.lines))].tolist())
     if table.blank_rows:
         table.notes.append(f"Skipped {counted(len(table.blank_rows), 'blank row')} inside the table.")

@@ -4,7 +4,7 @@ import math
 import mmap
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ HEAD = 2**17  # the bytes from which a file's habits are judged
 SMALLER = "Use fewer rows or columns."
 
 _PIECE = 2**20  # bytes searched at once, which stay in the cache
+_SHORT = 2**15  # elements of an array: on fewer, starting a thread costs more than the work
 _MAPPED = 2**25  # from this size on, copying a file would take a good part of the time to parse it
 # Left to choose among every encoding, the detector garbles many mostly numeric files.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
@@ -58,14 +59,14 @@ def lines(data: Bytes) -> Iterator[bytes]:
     return (line[0] for line in re.finditer(rb".*\n", data))
 
 
-def in_parallel(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+def in_parallel(work: Callable[[Any], Any], items: Iterable[Any], size: int) -> list[Any]:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, items) if len(items) > 1 else map(work, items))
+        return list(pool.map(work, items) if size > _SHORT else map(work, items))
 
 
 def positions(text: np.ndarray, character: str) -> np.ndarray:
-    starts = range(0, len(text) + 1, _PIECE)
-    found = in_parallel(lambda at: at + np.flatnonzero(text[at : at + _PIECE] == ord(character)), starts)
+    starts, byte = range(0, len(text) + 1, _PIECE), ord(character)
+    found = in_parallel(lambda at: at + np.flatnonzero(text[at : at + _PIECE] == byte), starts, len(text))
     return np.concatenate(found)
 
 

@@ -85,7 +85,8 @@ def _quickly(data: pa.Buffer, records: Records, head: list[Row], layout: Layout,
         empty = (pc.index(column, "").as_py() >= 0 for at, column in enumerate(columns) if at not in plain)
         if len(columns[0]) != count or (sep == " " and any(empty)):
             return []
-        for at, values in zip(plain, in_parallel(floats, [columns[at] for at in plain]), strict=True):
+        parsed = in_parallel(floats, [columns[at] for at in plain], count)
+        for at, values in zip(plain, parsed, strict=True):
             columns[at] = plain[at][0], replace(plain[at][1], values=values)
     except pa.ArrowInvalid:
         return []

@@ -54,6 +54,13 @@ def test_two_titled_tables_need_a_flag(write, sep, between):
     assert read_table(path, join=True)["y"].tolist() == [3, 5, 1, 7, 2]
 
 
+def test_a_narrower_table_above_is_no_title(write):
+    path = write("A\na,b\n1,2\n3,4\n\nB\nt,x,y\n" + "1,2,3.5\n" * 3)
+    with pytest.raises(InputError, match=r"line 3.*another table.*--skip 6"):
+        read_table(path)
+    assert list(read_table(path, skip=6)) == ["t", "x", "y"]
+
+
 def test_a_repeated_header_of_years_is_no_row(write):
     assert len(read_table(write(f"land,2015,2016\n{MONTHS}land,2015,2016\n{YEARS}"), header=True)) == 5
 

@@ -95,7 +95,7 @@ def usual_width(rows: list[Row]) -> int:
     """The number of cells in the data rows, which count for more than prose with a number in it."""
     votes: Counter[int] = Counter()
     for row in rows:
-        numbers = row.shape.count("n")
+        numbers = 0 if row.is_remark else row.shape.count("n")
         votes[len(row.cells)] += (numbers / max(1, numbers + row.shape.count("t"))) ** 2 + 1e-6  # type: ignore[assignment]
     return max(votes, key=lambda width: (round(votes[width], 9), width))
 

@@ -129,6 +129,7 @@ PLAIN = {
     "a name like a summary": ("t,n\nAnn,1\nBob,2\nMax,7\n", {"t": ["Ann", "Bob", "Max"], "n": [1, 2, 7]}),
     "remarks left off": ("m,n,why\n1,1\n2,2,late\n", {"m": [1, 2], "n": [1, 2], "why": [None, "late"]}),
     "only words": ("s,t\na,b\nc,d\n", {"s": ["a", "c"], "t": ["b", "d"]}),
+    "a page number": ("a x 1.5\nb y 2\nPage 1 of 1\n", {"x1": ["a", "b"], "x2": ["x", "y"], "x3": [1.5, 2]}),
     "times of day": ("5 10:30\n6 11:45\n", {"x1": [5, 6], "x2": ["10:30", "11:45"]}),
 }
 

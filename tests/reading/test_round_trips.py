@@ -147,11 +147,10 @@ def test_equal_or_seldom_refused_and_never_different(path):
     assert np.mean(read) > 0.9
 
 
-@settings(max_examples=150)
-@given(tables())
-def test_a_plain_csv_is_never_refused(path, table):
-    path.write_bytes(Dialect().write(table))
-    assert_same(read_table(path), table)
+def test_a_plain_csv_is_never_refused(path):
+    for table in map(random_table, map(Random, range(200))):
+        path.write_bytes(Dialect().write(table))
+        assert_same(read_table(path), table)
 
 
 @given(st.lists(st.from_regex(r"-?[0-9]{1,25}\.[0-9]{4,25}(e-?[0-9]{1,2})?", fullmatch=True), min_size=1))

@@ -1,7 +1,5 @@
 """A table between the file and X: typed columns, each row's line, and what was assumed."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -37,9 +35,9 @@ class Column:
 @dataclass
 class Table:
     source: str  # how messages name it
-    names: list[str]
-    columns: list[Column]
-    lines: np.ndarray
+    names: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    lines: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     notes: list[str] = field(default_factory=list)
     unit: str = "line"  # what `lines` counts
     headed: bool = True
@@ -48,6 +46,9 @@ class Table:
     marks: frozenset[str] = frozenset()  # the decimal marks that its numbers prove
     blank_rows: tuple[int, ...] = ()  # for each blank row inside the table, the rows above it
     blank_columns: tuple[int, ...] = ()  # likewise, the columns to its left
+
+    def error(self, line: int, message: str) -> InputError:
+        return InputError(f"{self.source}, {self.unit} {line}: {message}.")
 
     def where(self, row: int) -> str:
         return f"{self.source}, {self.unit} {self.lines[row]}"
@@ -100,7 +101,7 @@ def quoted(text: object) -> str:
 
 
 def listing(items: Iterable[object], most: int = 8, quote: bool = True) -> str:
-    items = list(items)
+    items = items if isinstance(items, np.ndarray) else list(items)
     shown = ", ".join(map(quoted if quote else str, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 

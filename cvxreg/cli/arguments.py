@@ -15,7 +15,7 @@ from cvxreg.files import check_destination
 
 File = Annotated[
     str,
-    Argument(help="A table: CSV, TSV, whitespace-separated, LIBSVM, xlsx or Parquet; - for standard input."),
+    Argument(help="A table: CSV or other text, LIBSVM, ARFF, xlsx, Parquet, Stata; - for standard input."),
 ]
 Target = Annotated[str | None, Option(help="The column to predict, by name or by position from 1.")]
 TargetFile = Annotated[str | None, Option(help="A file of its own that holds the target.")]

@@ -228,9 +228,11 @@ def fill_columns(
             strays = np.flatnonzero(np.isnan(numbers.values) & np.asarray(cells.is_valid()))
         column = number_column(name, numbers.values, options, nameless_first and position == 0)
         column.whole = not matching(cells[:200], f"[{numbers.decimal}eE]").any()
+        complete = len(cells) == len(numbers.values)
+        if column.kind == "row names" and complete and matching(cells, numerals.LOSSY).any():
+            column.original = cells.to_pandas().array
         if problem := _stray(name, cells, strays, table) if strays.size else problem:
-            whole = len(cells) == len(numbers.values)
-            written = cells if whole else pa.array(numbers.values, from_pandas=True).cast(pa.string())
+            written = cells if complete else pa.array(numbers.values, from_pandas=True).cast(pa.string())
             column = Column("numbers", text=_categorical(written, options), problem=problem)
         table.columns[position] = column
         if strays.size:

@@ -14,6 +14,7 @@ from cvxreg.data.options import ReadOptions
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of strings; null where missing
 
+LOSSY = r"^0\d|\d{16}"  # digits that a float would not give back: a leading zero, or too many
 MISSING = ("", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "#NA", "<NA>", "?", "NaN", "nan", "NAN",
            "-nan", "NULL", "null", "\\N")  # fmt: skip
 # Among words these may be a category; among numbers they can only be a gap.

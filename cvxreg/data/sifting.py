@@ -154,6 +154,11 @@ def sift(records: Records, layout: Layout, table: Table) -> tuple[np.ndarray, Ro
         raise InputError(f"{table.source} has no rows of data. If its header is data, pass --no-header.")
     above = np.searchsorted(table.lines, records.lines[sieve.blank])
     table.blank_rows = tuple(above[(above > 0) & (above < len(table.lines))].tolist())
+    only_separators = rf'^[\s"{sieve.sep}]*[,;|"][\s"{sieve.sep}]*$|^\t+\s*$'
+    celled = sieve.having(only_separators, np.flatnonzero(sieve.blank))
+    table.empty_rows = tuple(np.searchsorted(table.lines, records.lines[celled]).tolist())
+    if layout.width == 1 and not table.empty_rows:  # where a blank line is the one cell, empty
+        table.empty_rows = table.blank_rows
     if table.blank_rows:
         table.notes.append(f"Skipped {counted(len(table.blank_rows), 'blank row')} inside the table.")
     return sieve.keep, total

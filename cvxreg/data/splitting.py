@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from cvxreg.data.layout import SAMPLE_ROWS, Layout, Row
-from cvxreg.data.numerals import MISSING, Content, floats, gap_marks, read_plain
+from cvxreg.data.numerals import LOSSY, MISSING, Content, floats, gap_marks, matching, read_plain
 from cvxreg.data.records import Records, regular_text
 from cvxreg.data.sources import SMALLER, for_arrow, in_parallel
 from cvxreg.data.table import Table, counted
@@ -68,6 +68,8 @@ def _quickly(data: pa.Buffer, records: Records, head: list[Row], layout: Layout,
     only_points = sep == "," and not records.quoted
     for at in layout.numeric:
         cells = pa.array([row.cells[at] for row in head if row.shape[at : at + 1] in ("n", "t")], pa.string())
+        if matching(cells, LOSSY).any():  # perhaps identifiers, which keep their text
+            continue
         # A later 1.234 must not be taken for a fraction unless the column's mark is beyond doubt.
         if len(cells) and (numbers := read_plain(cells, options)) and (numbers.proven or only_points):
             plain[at] = cells, numbers

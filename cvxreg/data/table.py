@@ -45,6 +45,7 @@ class Table:
     matrix: Any = None  # sparse columns as CSR; they follow `columns`, which for LIBSVM is only the label
     marks: frozenset[str] = frozenset()  # the decimal marks that its numbers prove
     blank_rows: tuple[int, ...] = ()  # for each blank row inside the table, the rows above it
+    empty_rows: tuple[int, ...] = ()  # likewise for rows of empty cells, anywhere; a blank line has no cells
     blank_columns: tuple[int, ...] = ()  # likewise, the columns to its left
 
     def error(self, line: int, message: str) -> InputError:

@@ -20,7 +20,7 @@ class Predictions:
     @cached_property
     def _sources(self) -> np.ndarray:
         """Each output row's position in `read`. The reader skips empty rows, which get −1."""
-        return np.insert(np.arange(len(self.read)), list(self.rows.table.blank_rows), -1)
+        return np.insert(np.arange(len(self.read)), list(self.rows.table.empty_rows), -1)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -44,8 +44,8 @@ class Predictions:
             f"({table.unit} {listing(table.lines[rows], 5, quote=False)})"
             for reason, rows in self._faults
         ]
-        if table.blank_rows:
-            found.append(f"every cell is empty in {counted(len(table.blank_rows), 'row')}")
+        if table.empty_rows:
+            found.append(f"every cell is empty in {counted(len(table.empty_rows), 'row')}")
         return found
 
     @property

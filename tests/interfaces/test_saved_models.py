@@ -122,6 +122,14 @@ def test_printed_predictions_are_a_csv_and_a_bad_target_does_not_lose_them(saved
     assert cli("predict", "m.model", "new.csv", "--out", "new.csv")[0] == 2
 
 
+@pytest.mark.parametrize("names", [["007", "010"], ["1234567890123456789", "1234567890123456788"]])
+def test_identifiers_keep_their_digits_and_only_a_blank_line_is_no_row(saved, cli, names):
+    rows = [f"{name},north,True,3,1650" for name in names]
+    Path("new.csv").write_text(f"id,side,new,bedrooms,area\n,,,,\n{rows[0]}\n\n{rows[1]}\n,,,,\n")
+    out = cli("predict", "m.model", "new.csv")[1]
+    assert pd.read_csv(io.StringIO(out), dtype=str, keep_default_na=False).id.tolist() == ["", *names, ""]
+
+
 def test_how_cells_are_spelled_is_saved(cli):
     Path("t.csv").write_text("x;y\n1,5;3\n-200;1\n2,5;5\n4;8\n")
     cli("fit", "t.csv", "--target", "y", "--missing=-200", "--save", "m")

@@ -32,6 +32,18 @@ def exp2_constants(dtype: Any) -> tuple[Any, ...]:
 
 
 @intrinsic
+def _mad(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, fused only where the processor can. `fma` would be a library call on any other."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(
+            builder.fmul(*arguments[:2], flags=["contract"]), arguments[2], flags=["contract"]
+        )
+
+    return a(a, a, a), generate
+
+
+@intrinsic
 def _times_power(context: Any, value: Any, rounded: Any) -> Any:
     """value·2ᵏ, where the integer k sits in the low bits of `rounded`."""
 
@@ -51,14 +63,14 @@ def _exp2(x: Any, constants: Any) -> Any:
     fraction = x - (rounded - constants[1])
     square, odd, even = fraction * fraction, constants[2], constants[3]
     for k in range(4, len(constants), 2):  # two short chains run faster than Horner's one
-        odd, even = fma(odd, square, constants[k]), fma(even, square, constants[k + 1])
-    return _times_power(fma(odd, fraction, even), rounded)
+        odd, even = _mad(odd, square, constants[k]), _mad(even, square, constants[k + 1])
+    return _times_power(_mad(odd, fraction, even), rounded)
 
 
 @inlined
 def _four_squares(x: Any, z: Any, total: Any) -> Any:
     d0, d1, d2, d3 = x[0] - z[0], x[1] - z[1], x[2] - z[2], x[3] - z[3]
-    return fma(d3, d3, fma(d2, d2, fma(d1, d1, fma(d0, d0, total))))
+    return _mad(d3, d3, _mad(d2, d2, _mad(d1, d1, _mad(d0, d0, total))))
 
 
 @inlined
@@ -93,8 +105,8 @@ def rbf_product(X: Any, Z: Any, a: Any, rate: Any, constants: Any, work: Any, ou
                 a0, a1 = a[j], a[j + 1]
                 for i in range(TILE):
                     k0, k1 = _exp2(rate * work[0, i], constants), _exp2(rate * work[1, i], constants)
-                    work[2, i] += fma(k1, a1, k0 * a0)
-                    work[3, i] = fma(k1, abs(a1), fma(k0, abs(a0), work[3, i]))
+                    work[2, i] += _mad(k1, a1, k0 * a0)
+                    work[3, i] = _mad(k1, abs(a1), _mad(k0, abs(a0), work[3, i]))
             for i in range(count):
                 out[0, start + i], error = two_sum(out[0, start + i], np.float64(work[2, i]))
                 out[1, start + i] += error

@@ -9,6 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from cvxreg.derivations.calling import build
+from cvxreg.general.statement import factored
 
 _OPPOSITE = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.LtE: ast.GtE, ast.GtE: ast.LtE, ast.Eq: ast.LtE}
 _CONFUSED = {"sum_squares": "norm1", "norm_inf": "norm1", "norm1": "norm_inf", "sigma_max": "normNuc"}
@@ -56,18 +57,25 @@ def mutant(dual, rng, slips=1):
     return scope[dual.__name__], source
 
 
+def least(statement):
+    """Its optimum as a minimisation, by CVXPY alone."""
+    statement = statement.rewritten(factored)
+    objective = cp.Minimize(statement.sense * statement.objective)
+    return cp.Problem(objective, list(statement.constraints.values())).solve("CLARABEL")
+
+
 def effect(dual, mutated, instances):
     """Whether the optimum is "changed" on some instance, "unchanged", or the mutant is "broken"."""
     for instance in instances:
         try:
-            right = build(dual, instance.arguments).problem().solve("CLARABEL")
+            right = least(build(dual, instance.arguments))
         except (cp.SolverError, ValueError):
             continue
         try:
             statement = build(mutated, instance.arguments)
             if statement.nonconvex() is not None or not statement.variables:
                 return "broken"
-            wrong = statement.problem().solve("CLARABEL")
+            wrong = least(statement)
         except cp.SolverError:
             continue
         except ValueError:

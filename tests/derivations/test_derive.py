@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from more_pairs import PAIRS
+from mutants import least
 
 from cvxreg import InputError, NotCertifiedError, derive, verify
 from cvxreg.derivations.calling import build
@@ -140,7 +141,7 @@ def test_the_source_runs_by_itself_and_keeps_a_default(tmp_path):
 def test_a_singular_matrix_is_not_inverted():
     primal, _, options = PAIRS["quadratic_programme"]
     arguments = {"P": np.diag([1.0, 0]), "q": np.ones(2), "A": -np.eye(2), "b": np.array([3.0, 2])}
-    assert build(derive(primal, **options).dual, arguments).problem().solve() == pytest.approx(2.5)
+    assert least(build(derive(primal, **options).dual, arguments)) == pytest.approx(2.5)
     assert "P⁻¹" in str(derive(primal, {"P": "pd"}))
 
 

@@ -164,7 +164,8 @@ def by_brackets(primal: Primal, u: np.ndarray, tol: float) -> Answer:
         return gap
 
     gap = gap_at(t, sums, project=penalty.absent)
-    if linear and not min(gap.total, most + sums.most) <= enough / 10:
+    # Aligning is a dense solve. With an l2 penalty it would only sharpen a gap that already passes.
+    if linear and not min(gap.total, most + sums.most) <= enough * (0.75 if penalty.l2 else 0.1):
         aligned = repair.aligned(problem, fit.weights, t)
         other = t if aligned is None else repair.feasible(problem, aligned, fit.r)
         if (better := gap_at(other, primal.sums(other), project=True)) < gap:

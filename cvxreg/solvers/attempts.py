@@ -155,7 +155,7 @@ class Judge:
     @property
     def finished(self) -> bool:
         """Whether another proposal is pointless."""
-        return self.solves[-1].ok or self.exhausted or self.too_near
+        return bool(self.solves) and (self.solves[-1].ok or self.exhausted or self.too_near)
 
     def proceed(self) -> bool:
         """Count one step of our own methods, if the limits allow it."""

@@ -1,4 +1,4 @@
-"""A bounded loss with an l2 penalty, on sparse X that is large both ways: dual coordinate descent.
+"""A bounded loss with an l2 penalty, on sparse X: dual coordinate descent.
 
 Single coordinates cannot keep Σa = 0, so it is enforced by an augmented Lagrangian whose multiplier is b.
 """
@@ -49,7 +49,7 @@ def _sweep(
     return total
 
 
-def coordinate_descent(judge: Judge, problem: Problem) -> None:
+def coordinate_descent(judge: Judge, problem: Problem, looks: int = _LOOKS) -> None:
     loss, l2 = problem.loss, problem.penalty.l2
     X, y, epsilon = problem.moments.shifted, problem.data.y - problem.level, loss.epsilon
     C, give = problem.c * loss.high / l2, loss.smooth * l2 / problem.c  # for a = u / l2, so that w = Xᵀa
@@ -57,7 +57,7 @@ def coordinate_descent(judge: Judge, problem: Problem) -> None:
     rho = (norms.mean() / 20 or 1.0) * problem.intercept
     curvature, tol = np.maximum(norms + rho + give, 1e-300), judge.settings.tol / 2
     a, w, b, active = np.zeros(len(y)), np.zeros(X.shape[1]), 0.0, np.arange(len(y))
-    for look in range(1, _LOOKS + 1):
+    for look in range(1, looks + 1):
         for _ in range(_SWEEPS if judge.proceed() else 0):
             order = rng.permutation(active)
             b += rho * _sweep(
@@ -68,6 +68,7 @@ def coordinate_descent(judge: Judge, problem: Problem) -> None:
         hinge = C @ np.maximum(outside, 0)
         gap = (hinge + epsilon * np.abs(a).sum() - a @ r) / ((w @ w + give @ a**2) / 2 + hinge or 1)
         announce(f"native: gap {gap:.0e} on {len(active):,} active rows")
+        # With fewer looks another method follows, and would only lose time to this certificate.
         if judge.exhausted or look == _LOOKS or abs(gap) <= tol:
             solve = judge.propose(Point(w.copy(), a * l2))
             if judge.finished or tol < 1e-4 * judge.settings.tol:

@@ -14,6 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cvxreg.kernels.functions import Polynomial
 from cvxreg.kernels.gram import ALL, ComputedGram, Gram
 from cvxreg.numerics.arithmetic import EPS
 from cvxreg.progress import announce
@@ -52,6 +53,8 @@ class Rows:
 class Search:
     """Effort is counted in kernel entries, never in seconds, so that the same input takes the same path."""
 
+    fixed_width = True
+
     def __init__(self, judge: Judge, problem: Problem, gram: Gram) -> None:
         self.judge, self.problem, self.exact = judge, problem, gram
         self.epsilon, self.unit = problem.loss.epsilon, problem.y_unit
@@ -68,6 +71,20 @@ class Search:
     @cached_property
     def draws(self) -> np.ndarray:
         return np.random.default_rng(0).uniform(size=2 * len(self.y)) ** 4
+
+    @property
+    def stiffness(self) -> float:
+        """How fast ε grows with Σ|a|."""
+        return 0.0
+
+    @property
+    def width(self) -> float:
+        """The ε that a step is to take."""
+        return self.epsilon
+
+    def spend(self, amount: float) -> None:
+        """Σ|a| has grown by this much."""
+        self.dual -= self.epsilon * amount
 
     def look(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Each row's gain from raising and from lowering its a. Updates b, the gap and the violation."""
@@ -154,14 +171,17 @@ class Search:
         """On the chosen rows alone, until their violation is under `enough`."""
         part = rows.take(chosen)
         K = rows.gram.block(ALL if len(chosen) == len(self.a) else part.index)
+        if self.stiffness:
+            side = np.sign(np.where(part.a != 0, part.a, part.g - self.b)).astype(K.dtype)
+            K += np.outer(K.dtype.type(self.stiffness) * side, side)
         # Powers of two bring K and the violation near 1, and leave the bounds exact.
-        size = 2.0 ** round(math.log2(rows.gram.largest or 1.0))
+        size = 2.0 ** round(math.log2(rows.gram.largest + self.stiffness or 1.0))
         stretch = 2.0 ** round(math.log2(size / self.violation))
         if size != 1:
             K /= size
         unit, a, work = size / stretch, part.a * stretch, np.empty((4, max(len(K), 3)), K.dtype)
         g, steps = (part.g - self.b) / unit, 10 * max(len(K), 100)
-        taken = smo(K, g, a, part.C * stretch, self.epsilon / unit, enough / unit, steps, work)
+        taken = smo(K, g, a, part.C * stretch, self.width / unit, enough / unit, steps, work)
         part.a = a / stretch
         self.effort += (len(K) * (len(K) + 2 * taken) + 200 * taken) * K.itemsize / 4 + 3e5
         self.stalls += 10 * np.array_equal(part.a, rows.a[chosen])
@@ -190,13 +210,15 @@ class Search:
         part = rows.take(chosen)
         side = np.where(part.a != 0, np.sign(part.a), np.where(rise[chosen] > 0, 1.0, -1.0))
         floor, ceiling = np.minimum(side * part.C, 0), np.maximum(side * part.C, 0)
-        q, low, high = part.g - self.b - side * self.epsilon, floor - part.a, ceiling - part.a
+        q, low, high = part.g - self.b - side * self.width, floor - part.a, ceiling - part.a
         # Damped so that a step along a flat direction is about the size of the multipliers.
         wanted = 2 * 4**self.setbacks * np.sqrt(q @ q / len(q)) / (np.abs(part.a).max() or part.C.max())
         self.damping = wanted if self.setbacks else min(self.damping / 2, wanted)
 
         def fill(jitter: float) -> np.ndarray:
             K = self.exact.block(part.index)
+            if self.stiffness:
+                K += np.outer(self.stiffness * side, side)
             K.flat[:: len(K) + 1] += (
                 self.damping + self.exact.deficit + (jitter + 4 * EPS) * self.exact.largest
             )
@@ -226,8 +248,8 @@ class Search:
         if current:
             rows.g[chosen], rows.blur = part.g, max(rows.blur, part.blur)
         else:
-            spent = np.abs(part.a[moved]).sum() - np.abs(rows.a[where]).sum()
-            self.dual += change @ (before + rows.g[where]) / 2 - self.epsilon * spent
+            self.dual += change @ (before + rows.g[where]) / 2
+            self.spend((np.abs(part.a[moved]) - np.abs(rows.a[where])).sum())
             self.effort += len(rows.a) * len(moved) * (0.6 if rough else 1.5)
         rows.a[chosen] = self.a[part.index] = part.a
 
@@ -250,25 +272,38 @@ def _warm_start(judge: Judge, problem: Problem) -> np.ndarray | None:
 
 
 def decompose(
-    judge: Judge, problem: Problem, gram: Gram, complete: Callable[[np.ndarray], Point] = lambda a: Point(u=a)
+    judge: Judge,
+    problem: Problem,
+    gram: Gram,
+    complete: Callable[[np.ndarray], Point] = lambda a: Point(u=a),
+    kind: type[Search] = Search,
 ) -> None:
     """`complete` turns the multipliers into a point."""
     if (n := len(problem.c)) <= BLOCK and isinstance(gram, ComputedGram):  # it is all one block
         gram = gram.whole
-    search = Search(judge, problem, gram)
+    search = kind(judge, problem, gram)
     rows = Rows(np.arange(n), np.zeros(n), problem.c, search.y.copy(), gram.rough() if n > BLOCK else gram)
     if (start := _warm_start(judge, problem)) is not None:
         search.merge(rows, rows.index, replace(rows, a=start), current=False)
     for attempt in range(5):
-        if (not search.descend(rows) or attempt == 2) and n <= _INTERIOR_ROWS and not judge.exhausted:
+        stuck = not search.descend(rows) or attempt == 2
+        if stuck and search.fixed_width and n <= _INTERIOR_ROWS and not judge.exhausted:
             # It takes the same few steps however ill-conditioned K is.
             search.a = by_rows(gram.block(), problem, search.epsilon, judge.proceed)[1]
         solve = judge.propose(complete(search.a))
-        if judge.finished or solve.answer is None:
+        if judge.finished or solve.answer is None or (stuck and not search.fixed_width):
             return
         # Go on from the certificate's residuals, which are exact.
         rows = Rows(rows.index, search.a.copy(), problem.c, judge.residuals(solve.answer), gram)
-        search.epsilon = problem.loss.epsilon - problem.margin(solve.answer)
+        if search.fixed_width:
+            search.epsilon = problem.loss.epsilon - problem.margin(solve.answer)
         search.b, search.stalls, search.tol = 0.0, 0, search.tol / 2
         search.dual = min(solve.answer.certificate.dual, solve.answer.certificate.scale)
         search.beyond, search.measured = 0.0, True
+
+
+def decompose_linear(judge: Judge, problem: Problem, kind: type[Search] = Search) -> None:
+    X = problem.moments.shifted
+    decompose(
+        judge, problem, ComputedGram(Polynomial(), X, problem.data.centre), lambda a: Point(a @ X, a), kind
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import KernelSpace, LinearSpace, Space
 from cvxreg.solvers import classical, libsvm
 from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.budget import BudgetSearch
 from cvxreg.solvers.conjugate_gradients import solve_kernel_squares
-from cvxreg.solvers.decomposition import decompose
+from cvxreg.solvers.decomposition import BLOCK, decompose, decompose_linear
 from cvxreg.solvers.gradient_descent import gradient_descent
 from cvxreg.solvers.refinement import ridge_path, solve_squares
 from cvxreg.solvers.screening import solve_linear
@@ -52,7 +52,18 @@ def _solve_bounded(judge: Judge, problem: Problem) -> None:
         solve_linear(judge, problem)
 
 
-_solve_nu = partial(search_width, solve=_solve_bounded)
+def _solve_nu(judge: Judge, problem: Problem) -> None:
+    """By one decomposition; or by a search for ε, which is surer, and quicker on many rows of few columns."""
+    (n, p), space = problem.data.shape, problem.space
+    if not problem.flat and (isinstance(space, KernelSpace) or n <= max(BLOCK, p)):
+        if isinstance(space, KernelSpace):
+            decompose(judge, problem, space.gram, kind=BudgetSearch)
+        else:
+            decompose_linear(judge, problem, BudgetSearch)
+        if judge.finished:
+            return
+    search_width(judge, problem, _solve_bounded)
+
 
 METHODS: dict[str, list[Method]] = {
     "native": [

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.linalg import eigh
 
+from cvxreg.data.dataset import Dataset
 from cvxreg.numerics.arithmetic import EPS, residuals
 from cvxreg.numerics.linalg import cholesky, cholesky_solve
 from cvxreg.progress import announce
@@ -16,7 +18,14 @@ from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
 
 _FACTORED_ROWS = 4000  # of a wide sparse problem; past this, iterating is cheaper
+_FEWEST_ITERATIONS = 40  # that LSQR could converge in
 _DAMPING = 1e-10  # of the rows' Gram matrix, where there is no penalty; refinement removes its effect
+
+
+def passes_per_factorisation(data: Dataset) -> int:
+    """About how many products with sparse X cost as much as factoring a Gram matrix. 0 if X is dense."""
+    overhead, advantage = 10_000, 100  # a product's fixed cost, in entries; BLAS's speed over a sparse loop's
+    return min(data.shape) ** 3 // (advantage * (data.entries + overhead)) if data.is_sparse else 0
 
 
 def _by_columns(judge: Judge, problem: Problem) -> np.ndarray:
@@ -52,8 +61,8 @@ def by_rows(judge: Judge, problem: Problem) -> np.ndarray:
     return w
 
 
-def _iteratively(judge: Judge, problem: Problem) -> np.ndarray:
-    """LSQR, for sparse X that is large both ways.
+def _iteratively(judge: Judge, problem: Problem, budget: int | None = None) -> np.ndarray | None:
+    """LSQR, for sparse X. None if it has a budget of iterations and does not converge within it.
 
     Ridge's columns are scaled; least squares keeps w shortest.
     """
@@ -74,12 +83,15 @@ def _iteratively(judge: Judge, problem: Problem) -> np.ndarray:
     )
     right = np.append(np.sqrt(data.weights) * (data.y - moments.level), np.zeros(p))
     accuracy = 1e-13 if lam else EPS  # with no penalty, the proof is that the fit is exact to rounding
-    return lsqr(stacked, right, atol=accuracy, btol=accuracy, conlim=0, iter_lim=20_000)[0] / d
+    v, _, steps, *_ = lsqr(stacked, right, atol=accuracy, btol=accuracy, conlim=0, iter_lim=budget or 20_000)
+    return None if steps == budget else v / d
 
 
 def solve_squares(judge: Judge, problem: Problem) -> None:
     moments, lam = problem.moments, problem.penalty.l2
-    routes = []
+    routes: list[Callable[[Judge, Problem], np.ndarray | None]] = []
+    if lam and not moments.tall and (budget := passes_per_factorisation(problem.data)) >= _FEWEST_ITERATIONS:
+        routes.append(partial(_iteratively, budget=budget))
     if (
         not moments.tall
         and moments.p > moments.n
@@ -91,7 +103,8 @@ def solve_squares(judge: Judge, problem: Problem) -> None:
     if can_factor(moments, lam):
         routes.append(_by_columns)
     for route in routes:
-        judge.propose(Point(route(judge, problem)))
+        if (w := route(judge, problem)) is not None:
+            judge.propose(Point(w))
         if judge.finished:
             return
 

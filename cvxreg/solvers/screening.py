@@ -13,8 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.data.dataset import dataset
-from cvxreg.kernels.functions import Polynomial, inner_products
-from cvxreg.kernels.gram import ComputedGram
+from cvxreg.kernels.functions import inner_products
 from cvxreg.limits import require_memory
 from cvxreg.numerics.arithmetic import Matrix
 from cvxreg.numerics.linalg import gram
@@ -28,11 +27,12 @@ from cvxreg.proof.spaces import LinearSpace
 from cvxreg.solvers import refinement
 from cvxreg.solvers.attempts import Judge, Solve
 from cvxreg.solvers.coordinate_descent import coordinate_descent
-from cvxreg.solvers.decomposition import decompose
+from cvxreg.solvers.decomposition import decompose_linear
 from cvxreg.solvers.interior_point import ALPHA, LinearSystem, by_rows, interior_point, settle
 from cvxreg.solvers.smoothing import Design, Smoothed, smallest
 
 _FACTORED = 3000  # the largest Newton system, in rows or in features, where there is another way
+_PASSES_PER_LOOK = 2  # a look of coordinate descent costs some 10 passes, but Newton factors many times
 _FEW_COLUMNS = 100  # with an l1 penalty, more than these are let in only as they prove to matter
 _ALIKE = 1e4  # the condition number from which columns are made orthogonal first
 _ANCHOR = 1e-11  # of a column's stiffness; see `LinearSystem`
@@ -187,11 +187,11 @@ def solve_linear(judge: Judge, problem: Problem) -> None:
     elif min(n, p) > _FACTORED and data.is_sparse:
         coordinate_descent(judge, problem)
     elif min(n, p) > _FACTORED and not problem.loss.smooth:
-        X = problem.moments.shifted
-        decompose(judge, problem, ComputedGram(Polynomial(), X, data.centre), lambda a: Point(a @ X, a))
-    elif p >= n:
-        _wide(judge, problem)
-        if not judge.finished and p <= _FACTORED:
-            _tall(judge, problem)  # XXᵀ loses small columns beside large ones, and XᵀX does not
+        decompose_linear(judge, problem)
     else:
-        _tall(judge, problem)
+        if looks := refinement.passes_per_factorisation(data) // _PASSES_PER_LOOK:
+            coordinate_descent(judge, problem, looks)
+        if p >= n and not judge.finished:
+            _wide(judge, problem)
+        if p <= _FACTORED and not judge.finished:  # XXᵀ loses small columns beside large ones; XᵀX does not
+            _tall(judge, problem)

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import cvxreg
 from cvxreg import threads
 from cvxreg.progress import listening
+from cvxreg.solvers import methods
 
 seeds = st.integers(0, 2**32 - 1)
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -201,6 +202,27 @@ def test_the_ridge_path_matches_single_fits(shape):
 def test_nu_svr_on_random_problems_with_ties(seed, n, kernel, power, nu):
     X, y = (np.round(part, seed % 3) for part in problem(n, 3, seed))
     assert cvxreg.NuSVR(kernel, 10.0**power, nu, solver="native").fit(X, y).certificate_.ok
+
+
+@pytest.mark.parametrize(("kernel", "shape"), [("rbf", (1500, 4)), ("rbf", (80, 600)), ("linear", (200, 30))])
+def test_nu_svr_needs_no_search_for_its_width(monkeypatch, kernel, shape):
+    X, y = problem(*shape)
+    monkeypatch.delattr(methods, "search_width")
+    model = cvxreg.NuSVR(kernel, nu=0.4).fit(X, y)
+    same = cvxreg.SVR(kernel, epsilon=model.epsilon_, tol=1e-9).fit(X, y)
+    assert model.certificate_.ok
+    assert model.predict(X) == pytest.approx(same.predict(X), abs=5e-3)
+
+
+@pytest.mark.parametrize("spread", [1, 1e4], ids=["iterating converges", "it does not"])
+@pytest.mark.parametrize("model", [cvxreg.SVR("linear"), cvxreg.Huber(alpha=1), cvxreg.Ridge()], ids=repr)
+def test_very_sparse_data_gives_the_model_of_its_dense_copy(model, spread):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((500, 1200), density=0.01, rng=rng) * np.geomspace(1, spread, 1200) / 2
+    y = X @ rng.normal(size=1200) / spread + rng.normal(size=500)
+    expected = model.fit(X.toarray(), y).predict(X)
+    assert model.fit(X, y).certificate_.ok
+    assert model.predict(X) == pytest.approx(expected, abs=5e-3)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

@@ -99,7 +99,8 @@ def _same_discrepancy(first: Trial, second: Trial) -> bool:
     if first.claim != second.claim:
         return False
     if first.claim != "value":  # solvers may pick different optima, so only the error's order must match
-        return first.status == second.status
+        apart = first.error > 10 * second.error or second.error > 10 * first.error
+        return first.status == second.status and not apart
     pairs = ((first.expected, second.expected), (first.found, second.found))
     drift = sum(abs(one - other) for one, other in pairs if one != other)
     return math.isfinite(drift) and drift <= abs(first.expected - first.found) / 10

@@ -58,3 +58,8 @@ def test_each_built_in_dual_is_proven(name):
     derivation = MODELS[name].derivation
     outcome = verify(derivation.primal, derivation.dual, derivation.relations, derivation.parameters, seed=1)
     assert outcome.verdict == "holds" and outcome.proven, outcome
+
+
+def test_a_relation_that_magnifies_the_solvers_noise_is_not_blamed():
+    """At this seed λ₂ is tiny on one instance, and two solvers miss w by quite different amounts."""
+    assert verify_file(PROBLEMS / "derivations" / "elastic_net.py", seed=14).ok

@@ -26,13 +26,15 @@ def one_order(case, order, repeats):
     print(result.ran[["solver", "form", "seconds", "spread"]].to_csv(index=False))
 
 
-def both_orders(case, repeats):
-    return [
-        pd.read_csv(io.StringIO(process(sys.executable, __file__, case, order, repeats)))
-        .set_index(["solver", "form"])
-        .sort_index()
-        for order in ("forward", "reversed")
-    ]
+def in_a_process(case, order, repeats):
+    table = pd.read_csv(io.StringIO(process(sys.executable, __file__, case, order, repeats)))
+    return table.set_index(["solver", "form"])
+
+
+def both_orders(case, repeats, turns=1):
+    """The orders take turns, and the median turn counts, because a machine's own speed drifts."""
+    runs = [[in_a_process(case, order, repeats) for order in ("forward", "reversed")] for _ in range(turns)]
+    return [pd.concat(order).groupby(["solver", "form"]).median() for order in zip(*runs, strict=True)]
 
 
 def worst_ratio(forward, backward):
@@ -43,7 +45,7 @@ def worst_ratio(forward, backward):
 def main():
     rows, beyond = [], []
     for case in CASES:
-        forward, backward = both_orders(case, "default")
+        forward, backward = both_orders(case, "default", 3)
         change, spread = (
             (forward.seconds - backward.seconds).abs(),
             forward.spread.combine(backward.spread, max),

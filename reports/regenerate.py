@@ -14,6 +14,7 @@ if __name__ == "__main__":
     document.save(HERE / "comparison.pdf")
     document.figures()["fit"].savefig(HERE / "fit.png", dpi=110)
     cvxreg.verify_file(PROBLEMS / "mistakes" / "svr_lost_equality.py").save(HERE / "refutation.pdf")
+    cvxreg.derive("svr").save(HERE / "derivation.pdf")
     for study in sorted(PROBLEMS.glob("studies/*.toml")):
         with tempfile.TemporaryDirectory() as folder:
             cvxreg.run_study(study, folder).save(HERE / f"{study.stem}.pdf")

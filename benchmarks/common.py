@@ -1,6 +1,7 @@
 """What the benchmarks share: data, a stopwatch and a table printer."""
 
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -33,17 +34,23 @@ def geometric_mean(values):
     return float(np.exp(np.mean(np.log(list(values)))))
 
 
+def shown(cell):
+    """A number to three digits, with no exponent where it is large."""
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{float(f'{cell:.3g}'):,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+
+
 def table(rows):
-    """Print dicts as a Markdown table."""
+    """Print dicts as a Markdown table. Each row also goes to standard error as soon as it is known."""
+    rows, pending = [], rows
+    for row in pending:
+        print(*map(shown, row.values()), sep=" | ", file=sys.stderr, flush=True)
+        rows.append(row)
     columns = list(dict.fromkeys(name for row in rows for name in row))
     print("\n| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
     for row in rows:
-        cells = (row.get(name, "") for name in columns)
-        print(
-            "| "
-            + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells)
-            + " |"
-        )
+        print("| " + " | ".join(shown(row.get(name, "")) for name in columns) + " |")
     print(flush=True)
 
 
@@ -67,6 +74,21 @@ def linear(n, p, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, p))
     return X, X @ rng.normal(size=p) / np.sqrt(p) + 0.5 * rng.standard_t(5, size=n)
+
+
+def text(n, p, seed=0, words=60):
+    """tf-idf rows of documents whose words follow Zipf's law, and a target that a tenth of the words move."""
+    from scipy import sparse
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng = np.random.default_rng(seed)
+    lengths, frequency = 5 + rng.geometric(1 / words, n), 1 / (np.arange(p) + 3)
+    used = rng.permutation(p)[rng.choice(p, lengths.sum(), p=frequency / frequency.sum())]
+    counts = sparse.csr_matrix((np.ones(len(used)), (np.repeat(np.arange(n), lengths), used)), (n, p))
+    X = TfidfTransformer().fit_transform(counts)
+    X.sort_indices()
+    signal = X @ (rng.normal(size=p) * (rng.random(p) < 0.1))
+    return X, signal / signal.std() + 0.5 * rng.normal(size=n)
 
 
 def process(*command, cwd=None):

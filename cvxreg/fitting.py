@@ -16,6 +16,7 @@ from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import Transform, preprocess
 from cvxreg.errors import InputError, NotCertifiedError, TooLargeError
 from cvxreg.models.base import Model
+from cvxreg.numerics.threads import team
 from cvxreg.proof.answer import Point
 from cvxreg.proof.certify import is_sharp
 from cvxreg.proof.curvature import MOST_COLUMNS, can_factor
@@ -25,7 +26,6 @@ from cvxreg.solvers import through_cvxpy
 from cvxreg.solvers.attempts import Judge, Settings, Solve, clock
 from cvxreg.solvers.backends import Run, backend
 from cvxreg.solvers.methods import METHODS, Method, method
-from cvxreg.threads import team
 
 _FAR = 1e3  # robust spreads of y
 _NEAR = 1e-3  # a proven gap under this is worth returning, with a warning

@@ -20,7 +20,7 @@ def say(message: str) -> None:
 
 def _working_seconds() -> float:
     """A clock that stops while our loops compile: a short job is not made long by being the first."""
-    from cvxreg.numerics.arithmetic import compile_seconds
+    from cvxreg.numerics.jit import compile_seconds
 
     return time.monotonic() - compile_seconds()
 

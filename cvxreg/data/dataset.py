@@ -12,8 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError
-from cvxreg.numerics.arithmetic import compiled, exact_sum, frozen
-from cvxreg.threads import over_slices, rows_per_slice
+from cvxreg.numerics.arithmetic import exact_sum
+from cvxreg.numerics.jit import compiled, compressed, frozen
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 
 SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
 FLAT = 1e-15  # a column whose spread is under this share of its mean is constant but for rounding
@@ -192,7 +193,7 @@ class Dataset:
         X, centre = self.X, frozen(self.centre)
         if self.is_sparse:
             sums = np.zeros((X.shape[1], 3))
-            _sparse_deviations(X.data, X.indices, X.indptr, self.weights, centre, sums)
+            _sparse_deviations(*compressed(X), self.weights, centre, sums)
             absent = np.maximum(self.total_weight - sums[:, 2], 0)
             return np.array([sums[:, 0] - absent * centre, sums[:, 1] + absent * centre**2])
 

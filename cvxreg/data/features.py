@@ -10,7 +10,7 @@ import pandas as pd
 from cvxreg.data.libsvm import is_better_dense
 from cvxreg.data.table import Column, Table, listing, quoted
 from cvxreg.errors import InputError
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 _ROWS_AT_ONCE = 2**13  # so that columns are transposed inside the cache
 _TRUTHS: dict[str | float, float] = {"false": 0.0, "true": 1.0}  # words in a file, but numbers in a DataFrame

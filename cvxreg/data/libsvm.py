@@ -13,7 +13,7 @@ from cvxreg.data.numerals import matching
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Column, Table, quoted
 from cvxreg.errors import InputError, TooLargeError
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 MOST_FEATURES = 10_000_000
 

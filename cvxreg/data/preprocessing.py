@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cvxreg.data.dataset import FLAT, Dataset, as_matrix, dataset
 from cvxreg.errors import TooLargeError
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 MOST_FEATURES = 100_000  # after a polynomial expansion
 

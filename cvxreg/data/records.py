@@ -12,7 +12,7 @@ from cvxreg.data.layout import ALIGNED, Row
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.sources import HEAD, SMALLER, Bytes, line_feeds, positions
 from cvxreg.data.table import Table
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 
 def regular_text(data: bytes, sep: str) -> tuple[bytes, str]:

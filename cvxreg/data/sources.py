@@ -15,7 +15,8 @@ from charset_normalizer import from_bytes
 
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
+from cvxreg.numerics.threads import cores
 
 Bytes = bytes | mmap.mmap  # a slice of either is bytes
 
@@ -60,8 +61,10 @@ def lines(data: Bytes) -> Iterator[bytes]:
 
 
 def in_parallel(work: Callable[[Any], Any], items: Iterable[Any], size: int) -> list[Any]:
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, items) if size > _SHORT else map(work, items))
+    if size <= _SHORT:
+        return list(map(work, items))
+    with ThreadPoolExecutor(min(pa.cpu_count(), cores())) as pool:
+        return list(pool.map(work, items))
 
 
 def positions(text: np.ndarray, character: str) -> np.ndarray:

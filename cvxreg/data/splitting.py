@@ -13,7 +13,7 @@ from cvxreg.data.numerals import LOSSY, MISSING, Content, floats, gap_marks, mat
 from cvxreg.data.records import Records, regular_text
 from cvxreg.data.sources import SMALLER, for_arrow, in_parallel
 from cvxreg.data.table import Table, counted
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 _LONGEST_ROW = 2**24  # bytes
 

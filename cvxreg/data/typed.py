@@ -11,7 +11,7 @@ from cvxreg.data.options import ReadOptions
 from cvxreg.data.sources import SMALLER, for_arrow
 from cvxreg.data.table import Table, check_width
 from cvxreg.errors import InputError
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 
 def _parquet(data: bytes, source: str) -> pd.DataFrame:

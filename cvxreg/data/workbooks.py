@@ -15,7 +15,7 @@ from cvxreg.data.numerals import is_number, spelled
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.table import Table, listing, quoted
 from cvxreg.errors import InputError, unknown
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 
 _CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>(?!</c>)')

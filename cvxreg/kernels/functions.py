@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -13,24 +15,28 @@ from scipy import sparse
 
 from cvxreg.errors import InputError
 from cvxreg.kernels import loops
-from cvxreg.numerics.arithmetic import EPS, UNIT, Matrix, frozen, residuals
-from cvxreg.numerics.linalg import shifted
-from cvxreg.threads import over_slices, rows_per_slice
+from cvxreg.numerics import csr
+from cvxreg.numerics.arithmetic import EPS, UNIT, Matrix, residuals
+from cvxreg.numerics.jit import frozen
+from cvxreg.numerics.linalg import in_bands, row_gram, shifted
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 
-_COLUMNS = 256  # of a tile that BLAS computes
 _ROWS = 1024  # of a block that is held at once
 _NARROW = 88  # features; past this, a matrix product beats direct differences
 
 
 def squared_norms(X: Matrix) -> np.ndarray:
-    return (
-        np.asarray(X.multiply(X).sum(axis=1)).ravel() if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
-    )
+    return csr.squared_norms(X) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 
-def inner_products(X: Matrix, Z: Matrix) -> np.ndarray:
-    product = X @ Z.T
-    return product.toarray() if sparse.issparse(product) else np.ascontiguousarray(product)
+def _tile(Z: Matrix) -> int:
+    """How many rows of Z a product takes at once. A sparse tile is costly to set up, and a dense one free."""
+    return 2048 if sparse.issparse(Z) else 256
+
+
+def _additions(Z: Matrix) -> float:
+    """The most that one term of a product goes through: in its tile, and then among the tiles."""
+    return min(Z.shape[0], _tile(Z)) + Z.shape[0] / _tile(Z)
 
 
 def _width(X: Matrix) -> int:
@@ -52,17 +58,34 @@ class Kernel(ABC):
             out[start : start + _ROWS] = residuals(K, -a, np.zeros(len(K)), 0.0).T
         return out
 
+
+class OfInnerProducts(Kernel):
+    """A kernel whose costly part is XZᵀ."""
+
+    @abstractmethod
+    def finisher(self, Z: Matrix) -> Callable[[np.ndarray, Matrix], np.ndarray]:
+        """From XZᵀ, which it overwrites, and X to k(X, Z)."""
+
+    def _against(self, Z: Matrix) -> Callable[[Matrix], np.ndarray]:
+        finish = self.finisher(Z)
+        times = csr.multiplier(Z) if sparse.issparse(Z) else lambda X: X @ Z.T
+        return lambda X: finish(times(X), X)
+
+    def block(self, X: Matrix, Z: Matrix) -> np.ndarray:
+        if X is Z and not sparse.issparse(X):
+            return self.finisher(Z)(row_gram(X), X)
+        return in_bands(self._against(Z), sparse.csr_array(X) if sparse.issparse(Z) else X, Z.shape[0])
+
     def product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
-        """k(X, Z)a, as fast as it can be had, for a solver."""
-        tiles = [(Z[j : j + _COLUMNS], a[j : j + _COLUMNS]) for j in range(0, len(a), _COLUMNS)]
-        out = np.zeros(X.shape[0])
+        width, out = _tile(Z), np.zeros(X.shape[0])
+        tiles = [(self._against(Z[j : j + width]), a[j : j + width]) for j in range(0, len(a), width)]
 
-        def rows(part: slice) -> None:
-            block = X[part]
-            for anchors, weights in tiles:
-                out[part] += self.block(block, anchors) @ weights.astype(block.dtype)
+        def share(part: slice) -> None:
+            rows = X[part]
+            for block, weights in tiles:
+                out[part] += block(rows) @ weights.astype(rows.dtype)
 
-        over_slices(rows, len(out), 2048 if sparse.issparse(X) else 512)
+        over_slices(share, len(out), 512 if X.shape[1] <= _NARROW else 128)
         return out
 
 
@@ -71,6 +94,10 @@ class Formula(Kernel):
 
     @abstractmethod
     def diagonal(self, X: Matrix) -> np.ndarray: ...
+
+    @abstractmethod
+    def product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
+        """k(X, Z)a, as fast as it can be had, for a solver."""
 
     def evaluate(self, X: Matrix, Z: Matrix, a: np.ndarray, precise: bool = False) -> np.ndarray:
         if not len(a):
@@ -93,6 +120,10 @@ class Formula(Kernel):
     def precise_product(self, X: np.ndarray, Z: np.ndarray, a: np.ndarray) -> np.ndarray:
         """The same in twice the working precision, some hundred times slower."""
 
+    def is_costly(self, X: Matrix) -> bool:
+        """Whether an entry takes far longer to compute than to fetch from memory."""
+        return sparse.issparse(X) or X.shape[1] > _NARROW
+
     def single(self, X: Matrix, centre: np.ndarray) -> Matrix | None:
         """X in float32 for a rough search, where that is accurate enough."""
         return None
@@ -109,7 +140,7 @@ def _precisely(X: np.ndarray, Z: np.ndarray, a: np.ndarray, *parameters: float) 
 
 
 @dataclass(frozen=True)
-class Polynomial(Formula):
+class Polynomial(OfInnerProducts, Formula):
     """(γ xᵀz + coef0)^degree. The defaults give the linear kernel."""
 
     gamma: float = 1.0
@@ -126,8 +157,8 @@ class Polynomial(Formula):
             power *= products
         return power
 
-    def block(self, X: Matrix, Z: Matrix) -> np.ndarray:
-        return self._raise(inner_products(X, Z))
+    def finisher(self, Z: Matrix) -> Callable[[np.ndarray, Matrix], np.ndarray]:
+        return lambda products, X: self._raise(products)
 
     def diagonal(self, X: Matrix) -> np.ndarray:
         return self._raise(squared_norms(X))
@@ -137,6 +168,20 @@ class Polynomial(Formula):
             return self.gamma * (X @ (Z.T @ a)) + self.coef0 * a.sum()
         return super().product(X, Z, a)
 
+    def feature_count(self, p: int) -> int:
+        """Of `features`."""
+        return math.comb(p + self.degree, p) - 1 if self.coef0 else math.comb(p + self.degree - 1, p - 1)
+
+    def features(self, X: np.ndarray) -> np.ndarray:
+        """Φ with ΦΦᵀ = K less a constant, for coef0 ≥ 0: the terms of the multinomial theorem."""
+        columns, roots = [], math.sqrt(self.gamma) * X.T
+        for power in range(1 if self.coef0 else self.degree, self.degree + 1):
+            share = math.perm(self.degree, power) * self.coef0 ** (self.degree - power)
+            for factors in combinations_with_replacement(range(len(roots)), power):
+                repeats = math.prod(map(math.factorial, Counter(factors).values()))
+                columns.append(math.sqrt(share / repeats) * roots[list(factors)].prod(axis=0))
+        return np.column_stack(columns)
+
     def _magnitudes(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
         """A bound on Σⱼ|aⱼ|(γ|x|ᵀ|zⱼ| + |coef0|)^degree, by Cauchy–Schwarz and Minkowski."""
         d = max(self.degree, 1)
@@ -145,7 +190,7 @@ class Polynomial(Formula):
         return (self.gamma * np.sqrt(squared_norms(X)) * reach + constant) ** d
 
     def bounded_product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
-        roundings = self.degree * (_width(X) + 4) + min(len(a), _COLUMNS) + len(a) / _COLUMNS + 2
+        roundings = self.degree * (_width(X) + 4) + _additions(Z) + 2
         f = super().product(X, Z, a)
         return np.column_stack([f, np.zeros_like(f), UNIT * roundings * self._magnitudes(X, Z, a)])
 
@@ -156,6 +201,11 @@ class Polynomial(Formula):
 
 
 _CONSTANTS = {np.dtype(dtype): loops.exp2_constants(dtype) for dtype in (np.float32, np.float64)}
+
+
+def _base_two(gamma: float, dtype: np.dtype) -> tuple[Any, Any]:
+    """The rate for which exp(−γx) = 2^(rate·x), and the constants of that power."""
+    return dtype.type(-gamma / math.log(2)), _CONSTANTS[dtype]
 
 
 @dataclass(frozen=True)
@@ -169,11 +219,10 @@ class RBF(Formula):
         return X.shape[1] <= _NARROW and not sparse.issparse(X) and not sparse.issparse(Z)
 
     def _arguments(self, X: np.ndarray) -> tuple[Any, ...]:
-        rate = X.dtype.type(-self.gamma / math.log(2))
         shape = (4 + X.shape[1] + -X.shape[1] % 4, loops.TILE)
         spare = np.zeros(shape[0] * shape[1] + 16, X.dtype)
         start = -spare.ctypes.data % 64 // X.itemsize  # a load that straddles cache lines costs double
-        return rate, _CONSTANTS[X.dtype], spare[start : start + shape[0] * shape[1]].reshape(shape)
+        return *_base_two(self.gamma, X.dtype), spare[start : start + shape[0] * shape[1]].reshape(shape)
 
     @staticmethod
     def _padded(Z: np.ndarray) -> np.ndarray:
@@ -184,10 +233,15 @@ class RBF(Formula):
     @staticmethod
     def _shifted(X: Matrix, Z: Matrix) -> tuple[Matrix, Matrix]:
         """Both moved to the origin, where ‖x‖² + ‖z‖² − 2xᵀz cancels least."""
-        centre = np.asarray(Z.mean(axis=0)).ravel()
         if sparse.issparse(Z):  # only the columns that are mostly offset, which are half full already
-            centre = centre * (2 * centre**2 > np.bincount(Z.indices, Z.data**2, Z.shape[1]) / Z.shape[0])
-        return shifted(X, centre), shifted(Z, centre)
+            centre, squares = (
+                np.bincount(Z.indices, v, Z.shape[1]) / Z.shape[0] for v in (Z.data, Z.data**2)
+            )
+            centre = centre * (2 * centre**2 > squares)
+        else:
+            centre = Z.mean(axis=0)
+        moved = shifted(X, centre)
+        return moved, moved if Z is X else shifted(Z, centre)
 
     def block(self, X: Matrix, Z: Matrix) -> np.ndarray:
         if self._direct(X, Z):
@@ -235,7 +289,7 @@ class RBF(Formula):
         f = _Expanded(self.gamma).product(X, Z, a)
         drift = 2 * self.gamma * UNIT * (max(_width(X), _width(Z)) + 8)  # of the exponent, per ‖x‖² + ‖z‖²
         error = drift * (total * squared_norms(X) + np.abs(a) @ squared_norms(Z))
-        error += UNIT * total * (min(len(a), _COLUMNS) + len(a) / _COLUMNS + 4)
+        error += UNIT * total * (_additions(Z) + 12)
         return np.column_stack([f, np.zeros_like(f), error])
 
     def precise_product(self, X: np.ndarray, Z: np.ndarray, a: np.ndarray) -> np.ndarray:
@@ -252,16 +306,20 @@ class RBF(Formula):
 
 
 @dataclass(frozen=True)
-class _Expanded(Kernel):
+class _Expanded(OfInnerProducts):
     """The RBF kernel through ‖x‖² + ‖z‖² − 2xᵀz, for wide or sparse rows."""
 
     gamma: float
 
-    def block(self, X: Matrix, Z: Matrix) -> np.ndarray:
-        exponent = inner_products(X, Z * (2 * self.gamma))
-        exponent -= self.gamma * squared_norms(X)[:, None]
-        exponent -= self.gamma * squared_norms(Z)
-        return np.exp(np.minimum(exponent, 0, out=exponent), out=exponent)
+    def finisher(self, Z: Matrix) -> Callable[[np.ndarray, Matrix], np.ndarray]:
+        norms = squared_norms(Z)
+
+        def finish(products: np.ndarray, X: Matrix) -> np.ndarray:
+            rate, constants = _base_two(self.gamma, products.dtype)
+            loops.rbf_of_products(products, squared_norms(X), norms, rate, constants)
+            return products
+
+        return finish
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,15 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.errors import InputError, TooLargeError
+from cvxreg.kernels import loops
 from cvxreg.kernels.functions import Formula
-from cvxreg.limits import require_memory
 from cvxreg.numerics.arithmetic import EPS, Matrix, residuals
+from cvxreg.numerics.jit import frozen
+from cvxreg.numerics.limits import available_memory, require_memory
 from cvxreg.numerics.linalg import factor_in_place, pivoted_cholesky
 
 TESTED_ROWS = 20_000  # the most rows of a kernel that has to be factored to be trusted
+_STORED_ROWS = 8000  # the most whose matrix a search keeps: 0.5 GB
 _PRECISE_ENTRIES = 10**8  # the most that are worth evaluating in twice the precision
 _PRECISE_TERMS = 10**10  # likewise, times the features of sparse rows, which are filled in
 ALL = slice(None)
@@ -48,6 +51,10 @@ class Gram(ABC):
     def can_refine(self, a: np.ndarray) -> bool:
         """Whether a precise evaluation is more accurate, and affordable."""
         return False
+
+    def for_search(self, few: int) -> Gram:
+        """A stored copy if there are `few` rows, or the entries are costly and fit in memory; or this one."""
+        return self
 
     def rough(self) -> Gram:
         """A faster, less accurate copy to search with, or this one."""
@@ -93,10 +100,17 @@ class ComputedGram(Gram):
         entries = len(a) * int(np.count_nonzero(a))
         return entries <= _PRECISE_ENTRIES and entries * self.X.shape[1] <= _PRECISE_TERMS
 
+    def for_search(self, few: int) -> Gram:
+        n = self.X.shape[0]
+        if n <= few or (
+            n <= _STORED_ROWS and self.kernel.is_costly(self.X) and 32 * n**2 < available_memory()
+        ):
+            return self._whole
+        return self
+
     @cached_property
-    def whole(self) -> Gram:
-        """Stored, for a search on few rows."""
-        return StoredGram(self.block())
+    def _whole(self) -> Gram:
+        return StoredGram(self.block(), self.largest)
 
     def rough(self) -> Gram:
         return self._rough
@@ -163,8 +177,8 @@ class StoredGram(Gram):
 
     lopsided = 0.0  # the most that K differs from its transpose; the problem is that of their mean
 
-    def __init__(self, K: np.ndarray) -> None:
-        self.K, self.largest = K, float(max(K.max(), -K.min()))
+    def __init__(self, K: np.ndarray, largest: float | None = None) -> None:
+        self.K, self.largest = K, float(max(K.max(), -K.min())) if largest is None else largest
 
     def block(self, rows: Any = ALL) -> np.ndarray:
         return self.K.copy() if rows is ALL else self.K.take(rows[:, None] * len(self.K) + rows)
@@ -176,7 +190,10 @@ class StoredGram(Gram):
         return self.K[rows, columns]
 
     def product(self, rows: Any, columns: Any, a: np.ndarray) -> np.ndarray:
-        return (a @ self.K[columns])[rows]
+        if columns is ALL:
+            return (a @ self.K)[rows]
+        loops.add_rows(frozen(self.K), columns, a, out := np.zeros(len(self.K)))
+        return out[rows]
 
     def evaluate(self, a: np.ndarray, precise: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         hi, lo, error = residuals(self.K, -a, np.zeros(len(a)), 0.0)

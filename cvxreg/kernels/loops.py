@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit
 from numba.extending import intrinsic
 
-from cvxreg.numerics.arithmetic import Pair, add, add_product, compiled, fma, inlined, multiply, two_sum
+from cvxreg.numerics.arithmetic import Pair, add, add_product, fma, multiply, two_sum
+from cvxreg.numerics.jit import compiled, compiler, inlined
 
 TILE = 256  # rows that stay in the first-level cache
 CHUNK = 64  # terms added plainly before a compensated addition
 
-_vectorised = njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "ninf"})
+_vectorised = compiler({"nnan", "ninf"})
 
 
 def exp2_constants(dtype: Any) -> tuple[Any, ...]:
@@ -126,6 +126,24 @@ def rbf_block(X: Any, Z: Any, rate: Any, constants: Any, work: Any, out: Any) ->
             row, squares = out[j, start : start + count], work[j % 2]
             for i in range(count):
                 row[i] = _exp2(rate * squares[i], constants)
+
+
+@_vectorised
+def rbf_of_products(products: Any, own: Any, others: Any, rate: Any, constants: Any) -> None:
+    """Each xᵢᵀzⱼ becomes 2^(rate·‖xᵢ − zⱼ‖²), given the squared norms of the x and of the z."""
+    for i in range(len(own)):
+        row = products[i]
+        for j in range(len(others)):
+            row[j] = _exp2(rate * max((own[i] + others[j]) - (row[j] + row[j]), np.float32(0)), constants)
+
+
+@compiled
+def add_rows(K: Any, rows: Any, a: Any, out: Any) -> None:
+    """Add aᵀK[rows] to `out`, without a copy of those rows."""
+    for k in range(len(rows)):
+        row = K[rows[k]]
+        for j in range(len(out)):
+            out[j] += a[k] * row[j]
 
 
 # exp's series to the tenth power, times 10! so that every coefficient is a float exactly.

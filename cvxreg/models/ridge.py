@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from cvxreg.data.dataset import Dataset
-from cvxreg.limits import require_memory
 from cvxreg.models.base import (
     Derivation,
     Ladder,
@@ -23,6 +22,7 @@ from cvxreg.models.base import (
 )
 from cvxreg.models.least_squares import FORMULAS, LeastSquares, conjugate_squares, squares
 from cvxreg.numerics.arithmetic import EPS
+from cvxreg.numerics.limits import require_memory
 from cvxreg.proof.losses import Square
 from cvxreg.proof.moments import Moments
 from cvxreg.proof.penalties import Penalty

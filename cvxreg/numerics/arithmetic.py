@@ -7,12 +7,12 @@ Knuth and of Ogita, Rump and Oishi.
 from typing import Any
 
 import numpy as np
-from numba import njit
-from numba.core import event
 from numba.extending import intrinsic
 from scipy import sparse
 
-from cvxreg.threads import over_slices, rows_per_slice
+from cvxreg.numerics.csr import rows_of, rows_per_share
+from cvxreg.numerics.jit import compiled, frozen, has_fma, inlined, summed
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 
 EPS = float(np.finfo(float).eps)
 UNIT = EPS / 2  # the relative error of one rounding
@@ -20,39 +20,34 @@ UNIT = EPS / 2  # the relative error of one rounding
 Pair = tuple[float, float]
 Matrix = Any  # a C-ordered float64 array, or CSR
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-# Sums in these may be reordered, so that they vectorise; what they inline keeps its own strict order.
-summed = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
-inlined = njit(
-    fastmath=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
-)
-
-
-_compiling = event.TimingListener()
-event.register("numba:compiler_lock", _compiling)
-
-
-def compile_seconds() -> float:
-    """The time that this process has spent compiling our loops or loading them, which it does once."""
-    return _compiling.duration if _compiling.done else 0.0
-
 
 def sum_error(terms: Any) -> Any:
     """Of a sum in any order, relative to its terms' magnitudes, with a few roundings inside each term."""
     return (terms + 8) * UNIT * (1 + 1e-3)
 
 
-def frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only view. numba would otherwise compile once for pandas' arrays and once for the rest."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 @intrinsic
-def fma(context: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c with one rounding."""
+def _fused(context: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, a, a), lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+@inlined
+def _halves(x: float) -> Pair:
+    """Veltkamp's split into two floats of 26 bits, whose products are exact."""
+    stretched = x * (2.0**27 + 1)
+    hi = stretched - (stretched - x)
+    return hi, x - hi
+
+
+@inlined
+def _unfused(a: float, b: float, c: float) -> float:
+    product, (a_hi, a_lo), (b_hi, b_lo) = a * b, _halves(a), _halves(b)
+    return (product + c) + (((a_hi * b_hi - product) + a_hi * b_lo + a_lo * b_hi) + a_lo * b_lo)
+
+
+# a·b + c, with one rounding wherever fl(a·b) + c is exact. Without the instruction, a library's `fma` would
+# be a slow call, so Dekker's product takes its place.
+fma = _fused if has_fma() else _unfused
 
 
 @inlined
@@ -110,8 +105,9 @@ def _dense_residuals(X: Any, w: Any, y: Any, b: float, out: Any, start: int) -> 
         _store(out, start + i, y[i], b, coarse, fine, size, X.shape[1])
 
 
-@compiled
-def _sparse_residuals(values: Any, columns: Any, starts: Any, w: Any, y: Any, b: float, out: Any) -> None:
+@summed
+def _sparse_residuals(X: Any, w: Any, y: Any, b: float, out: Any, start: int) -> None:
+    values, columns, starts = X
     for i in range(len(y)):
         size, coarse, fine = 0.0, 0.0, 0.0
         for k in range(starts[i], starts[i + 1]):
@@ -119,7 +115,7 @@ def _sparse_residuals(values: Any, columns: Any, starts: Any, w: Any, y: Any, b:
         for k in range(starts[i], starts[i + 1]):
             first, second = _extract(values[k], w[columns[k]], 4 * size)
             coarse, fine = coarse + first, fine + second
-        _store(out, i, y[i], b, coarse, fine, size, starts[i + 1] - starts[i])
+        _store(out, start + i, y[i], b, coarse, fine, size, np.int64(starts[i + 1] - starts[i]))
 
 
 def residuals(X: Matrix, w: np.ndarray, y: np.ndarray, b: float) -> np.ndarray:
@@ -127,7 +123,11 @@ def residuals(X: Matrix, w: np.ndarray, y: np.ndarray, b: float) -> np.ndarray:
     out = np.empty((3, len(y)))
     w, y, b = np.array(w, dtype=float), frozen(y), float(b)
     if sparse.issparse(X):
-        _sparse_residuals(X.data, X.indices, X.indptr, w, y, b, out)
+        over_slices(
+            lambda part: _sparse_residuals(rows_of(X, part), w, y[part], b, out, part.start),
+            len(y),
+            rows_per_share(X),
+        )
     else:
         X = frozen(X)
         over_slices(
@@ -171,6 +171,8 @@ def _sparse_correlations(
     total, tail = 0.0, 0.0
     for i in range(len(s)):
         u, small = multiply((s[i], 0.0), (hi[i], lo[i]))
+        if u == 0:
+            continue
         total, tail = add_product(total, tail + small, u, 1.0)
         for k in range(starts[i], starts[i + 1]):
             j = columns[k]
@@ -191,12 +193,12 @@ def correlations(
     def share(part: slice) -> np.ndarray:
         out = np.zeros((2, p + 1))
         if sparse.issparse(X):
-            _sparse_correlations(X.data, X.indices, X.indptr, s, hi, lo, centre, out)
+            _sparse_correlations(*rows_of(X, part), s[part], hi[part], lo[part], centre, out)
         else:
             _dense_correlations(frozen(X[part]), s[part], hi[part], lo[part], centre, out)
         return out
 
-    shares = over_slices(share, n, n if sparse.issparse(X) else max(256, rows_per_slice(p)))
+    shares = over_slices(share, n, rows_per_share(X) if sparse.issparse(X) else max(256, rows_per_slice(p)))
     if len(shares) == 1:
         return shares[0].sum(axis=0)
     return correlations(np.vstack(shares), np.zeros(p + 1), np.ones(2 * len(shares)))[:-1]

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from cvxreg.numerics import csr
 from cvxreg.numerics.arithmetic import EPS, Matrix
-from cvxreg.threads import over_slices, team
+from cvxreg.numerics.threads import over_slices, team
 
 _PANEL = 192
 
@@ -29,7 +30,7 @@ def gram(A: np.ndarray) -> np.ndarray:
     n, p = A.shape
     if n * p * p < 1e8:
         return A.T @ A
-    G, step = np.empty((p, p)), max(64, -(-p // 4))
+    G, step = np.empty((p, p), A.dtype), max(64, -(-p // 4))
     if n > 4 * p and p <= 1024:
         return np.asarray(sum(over_slices(lambda part: A[part].T @ A[part], n, -(-n // 4))))
 
@@ -40,6 +41,18 @@ def gram(A: np.ndarray) -> np.ndarray:
 
     over_slices(band, p, step)
     return G
+
+
+def in_bands(block: Callable[[Matrix], np.ndarray], X: Matrix, width: int) -> np.ndarray:
+    """block(X), which has `width` columns, a few rows at a time."""
+    out = np.empty((X.shape[0], width), X.dtype)
+    over_slices(lambda part: np.copyto(out[part], block(X[part])), len(out), max(128, 2**18 // (width or 1)))
+    return out
+
+
+def row_gram(X: Matrix) -> np.ndarray:
+    """XXᵀ, as a dense matrix."""
+    return in_bands(csr.multiplier(X), X, X.shape[0]) if sparse.issparse(X) else gram(X.T)
 
 
 def factor_in_place(H: np.ndarray) -> bool:

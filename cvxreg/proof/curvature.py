@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, svd
 
-from cvxreg.limits import require_memory
 from cvxreg.numerics.arithmetic import EPS, residuals, sum_error
+from cvxreg.numerics.limits import require_memory
 from cvxreg.numerics.linalg import inverse_factor, pivoted_cholesky, triangle
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 from cvxreg.progress import announce
 from cvxreg.proof import dependence
 from cvxreg.proof.dependence import Dependence
 from cvxreg.proof.moments import Moments
-from cvxreg.threads import over_slices, rows_per_slice
 
 MOST_COLUMNS = 8000  # that are factored, unless X is dense and tall
 _ACCURATE = 1e-2  # a factor's error up to this is not worth improving

@@ -13,7 +13,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from cvxreg.numerics.arithmetic import EPS, exact_sum, frozen, inlined, sum_error, summed
+from cvxreg.numerics.arithmetic import EPS, exact_sum, sum_error
+from cvxreg.numerics.jit import frozen, inlined, summed
 
 Interval = tuple[float, float]
 _TIE = 1e-13  # a rank this near a whole number is taken for it, so that 0.1 × 30 rows is 3

@@ -13,19 +13,11 @@ from typing import Any
 import numpy as np
 
 from cvxreg.data.dataset import Dataset, dataset
-from cvxreg.limits import require_memory
-from cvxreg.numerics.arithmetic import (
-    EPS,
-    affine,
-    compiled,
-    correlations,
-    exact_sum,
-    frozen,
-    residuals,
-    sum_error,
-)
-from cvxreg.numerics.linalg import gram, shifted
-from cvxreg.threads import over_slices, rows_per_slice
+from cvxreg.numerics.arithmetic import EPS, affine, correlations, exact_sum, residuals, sum_error
+from cvxreg.numerics.jit import compiled, compressed, frozen
+from cvxreg.numerics.limits import require_memory
+from cvxreg.numerics.linalg import row_gram, shifted
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 
 CHEAP_GRAM = 1000  # columns up to which one Gram matrix of them all is quicker than a working set
 
@@ -124,9 +116,7 @@ class Moments:
         )
         if data.is_sparse:
             G, X = np.zeros((p + 2, p + 2)), self.shifted
-            _sparse_gram(
-                X.data, X.indices, X.indptr, data.weights, float(self.intercept), data.y - self.level, G
-            )
+            _sparse_gram(*compressed(X), data.weights, float(self.intercept), data.y - self.level, G)
             G += np.triu(G, 1).T
             shift = np.append(self.centre - self.offsets, [0, 0])
             sizes = np.sqrt(G.diagonal()) + np.abs(shift) * np.sqrt(G[p, p])
@@ -171,10 +161,10 @@ class Moments:
         """AAᵀ, the smaller Gram matrix when features outnumber rows."""
         require_memory(40 * self.n**2, f"The Gram matrix of {self.n:,} rows", "Use fewer rows.")
         if not self.data.is_sparse:
-            return gram(self.centred.T)
+            return row_gram(self.centred)
         X, centre, root = self.shifted, self.centre - self.offsets, np.sqrt(self.data.weights)
         overlap = X @ centre
-        K = (X @ X.T).toarray() - overlap - (overlap - centre @ centre)[:, None]
+        K = row_gram(X) - overlap - (overlap - centre @ centre)[:, None]
         return K * np.outer(root, root)
 
     @cached_property

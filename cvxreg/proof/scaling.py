@@ -11,7 +11,8 @@ from scipy import sparse
 
 from cvxreg.data.dataset import FLAT
 from cvxreg.kernels.gram import factor
-from cvxreg.numerics.arithmetic import Matrix, frozen
+from cvxreg.numerics.arithmetic import Matrix
+from cvxreg.numerics.jit import frozen
 from cvxreg.proof.answer import Answer, Point, Side
 from cvxreg.proof.problem import Problem, Stated
 from cvxreg.proof.spaces import KernelSpace, LinearSpace

@@ -14,8 +14,8 @@ from cvxreg.data.dataset import FLAT, Dataset, median
 from cvxreg.errors import InputError
 from cvxreg.kernels.functions import RBF, Custom, Kernel, Polynomial, Precomputed
 from cvxreg.kernels.gram import ComputedGram, Gram, TestedGram, centred, factor, require_testable, tested
-from cvxreg.limits import require_memory
 from cvxreg.numerics.arithmetic import EPS, correlations, residuals, sum_error
+from cvxreg.numerics.limits import require_memory
 from cvxreg.proof.answer import Point, Predictor
 from cvxreg.proof.moments import Moments
 from cvxreg.proof.penalties import Penalty

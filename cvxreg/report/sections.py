@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_info
 
 from cvxreg import __version__
 from cvxreg.data.dataset import Dataset
+from cvxreg.numerics.threads import allowed
 from cvxreg.report.document import Block, Bullets, Facts, Heading, Paragraph, Table
 from cvxreg.solvers.backends import PACKAGES
-from cvxreg.threads import allowed
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "cvxpy")
 

@@ -13,7 +13,7 @@ import numpy as np
 from cvxreg.certificate import Certificate
 from cvxreg.errors import InputError, unknown
 from cvxreg.models.base import require
-from cvxreg.numerics.arithmetic import compile_seconds
+from cvxreg.numerics.jit import compile_seconds
 from cvxreg.proof.answer import Answer, Point
 from cvxreg.proof.certify import certify
 from cvxreg.proof.problem import Problem

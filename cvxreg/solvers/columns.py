@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.limits import require_memory
-from cvxreg.numerics.arithmetic import compiled, frozen
+from cvxreg.numerics.jit import compiled, frozen
+from cvxreg.numerics.limits import require_memory
 from cvxreg.numerics.linalg import gram
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 from cvxreg.proof.moments import Moments
 from cvxreg.solvers.sweeps import DenseSweeps, GramSweeps, SparseSweeps, Sweeps
-from cvxreg.threads import over_slices, rows_per_slice
 
 _CHEAP_GRAM = 200  # new columns whose products with the rest cost no more than a few rounds of sweeps
 

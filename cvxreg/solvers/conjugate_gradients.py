@@ -13,15 +13,15 @@ import numpy as np
 from scipy.linalg import lapack
 
 from cvxreg.kernels.gram import ALL, Gram
-from cvxreg.limits import require_memory
 from cvxreg.numerics.arithmetic import EPS
+from cvxreg.numerics.limits import require_memory
 from cvxreg.numerics.linalg import cholesky, cholesky_solve, gram
+from cvxreg.numerics.threads import over_slices
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Point
 from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import KernelSpace
 from cvxreg.solvers.attempts import Judge
-from cvxreg.threads import over_slices
 
 Inverse = Callable[[np.ndarray], np.ndarray]
 

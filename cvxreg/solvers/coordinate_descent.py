@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.kernels.functions import squared_norms
-from cvxreg.numerics.arithmetic import compiled
+from cvxreg.numerics.jit import compiled
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Point
 from cvxreg.proof.problem import Problem

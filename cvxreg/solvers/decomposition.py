@@ -279,8 +279,7 @@ def decompose(
     kind: type[Search] = Search,
 ) -> None:
     """`complete` turns the multipliers into a point."""
-    if (n := len(problem.c)) <= BLOCK and isinstance(gram, ComputedGram):  # it is all one block
-        gram = gram.whole
+    n, gram = len(problem.c), gram.for_search(BLOCK)
     search = kind(judge, problem, gram)
     rows = Rows(np.arange(n), np.zeros(n), problem.c, search.y.copy(), gram.rough() if n > BLOCK else gram)
     if (start := _warm_start(judge, problem)) is not None:

@@ -11,8 +11,8 @@ import numpy as np
 
 from cvxreg.data.dataset import FLAT
 from cvxreg.errors import NotCertifiedError, unknown
-from cvxreg.limits import require_memory
 from cvxreg.models.base import require
+from cvxreg.numerics.limits import require_memory
 from cvxreg.proof.answer import Point
 from cvxreg.proof.moments import Moments
 from cvxreg.proof.problem import Problem

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.numerics.arithmetic import Matrix, compiled
+from cvxreg.numerics.arithmetic import Matrix
+from cvxreg.numerics.jit import compiled
 from cvxreg.numerics.linalg import cholesky, cholesky_solve, gram
 from cvxreg.proof.problem import Problem
 

@@ -13,10 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.data.dataset import dataset
-from cvxreg.kernels.functions import inner_products
-from cvxreg.limits import require_memory
 from cvxreg.numerics.arithmetic import Matrix
-from cvxreg.numerics.linalg import gram
+from cvxreg.numerics.limits import require_memory
+from cvxreg.numerics.linalg import row_gram
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Point
 from cvxreg.proof.certify import shortest
@@ -165,7 +164,7 @@ def _wide(judge: Judge, problem: Problem) -> None:
     data, l2, epsilon = problem.data, problem.penalty.l2, problem.loss.epsilon
     require_memory(32 * len(data.y) ** 2, f"The Gram matrix of {len(data.y):,} rows", "Use fewer rows.")
     X = problem.moments.shifted
-    K = (inner_products(X, X) if data.is_sparse else gram(X.T)) / l2
+    K = row_gram(X) / l2
     for _ in range(2):
         raw, a = by_rows(K, problem, epsilon, judge.proceed)
         solve = judge.propose(Point(raw @ X / l2, a))

@@ -8,9 +8,8 @@ with the row that improves the objective most (Fan, Chen and Lin's second-order 
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from cvxreg.numerics.arithmetic import inlined, summed
+from cvxreg.numerics.jit import compiler, inlined, summed
 
 MOST_ROWS = 4096
 _FAR = 1e30  # stands for a direction that the box forbids
@@ -30,7 +29,7 @@ def _ranked(score: Any, index: int) -> Any:
     return np.int32(np.int32(np.float32(score).view(np.int32) & -MOST_ROWS) | np.int32(index))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "ninf", "nsz", "contract", "arcp"})
+@compiler({"nnan", "ninf", "nsz", "contract", "arcp"})
 def smo(K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: int, work: Any) -> int:
     """Improve a until the violation is under `enough`. Returns the steps taken.
 

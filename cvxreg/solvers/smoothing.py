@@ -12,13 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from cvxreg.data.dataset import FLAT
-from cvxreg.numerics.arithmetic import Matrix, frozen, summed
+from cvxreg.numerics.arithmetic import Matrix
+from cvxreg.numerics.jit import frozen, summed
 from cvxreg.numerics.linalg import cholesky_solve, shifted
+from cvxreg.numerics.threads import over_slices, rows_per_slice
 from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import LinearSpace
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.interior_point import Boxes, penalised_factor
-from cvxreg.threads import over_slices, rows_per_slice
 
 _FEW = 64  # rows that show a column's usual size
 _THINNING = 16

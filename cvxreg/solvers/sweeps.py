@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.numerics.arithmetic import inlined, summed
+from cvxreg.numerics.jit import compressed, inlined, summed
 from cvxreg.proof.penalties import Penalty
 
 BLAS_GAIN = 12  # how much faster a factorisation does its arithmetic than a sweep
@@ -52,13 +52,13 @@ def _sparse_sweep(
 ) -> None:
     for j in range(len(w)):
         v = -means[j] * r[-1]
-        for k in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):  # unsigned, to skip tests of sign
-            v += values[k] * r[np.uint32(rows[k])]
+        for k in range(starts[j], starts[j + 1]):
+            v += values[k] * r[rows[k]]
         new = _shrunk(v + squares[j] * w[j], squares[j], penalty)
         if new != w[j]:
             change, w[j] = new - w[j], new
-            for k in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-                r[np.uint32(rows[k])] -= change * values[k]
+            for k in range(starts[j], starts[j + 1]):
+                r[rows[k]] -= change * values[k]
             r[-1] -= change * means[j]
 
 
@@ -176,8 +176,7 @@ class SparseSweeps(Sweeps):
         return np.append(r, r @ self.ones)
 
     def sweep(self, penalty: Penalty, w: np.ndarray, state: np.ndarray) -> None:
-        A = self.A
-        _sparse_sweep(A.data, A.indices, A.indptr, self.means, self.squares, _numbers(penalty), w, state)
+        _sparse_sweep(*compressed(self.A), self.means, self.squares, _numbers(penalty), w, state)
 
     def loss(self, w: np.ndarray, state: np.ndarray) -> float:
         return float(max(state[:-1] @ state[:-1] - state[-1] ** 2, 0.0) / 2)

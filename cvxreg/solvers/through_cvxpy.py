@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from cvxreg.limits import require_memory
+from cvxreg.numerics.limits import require_memory
 from cvxreg.progress import announce
 from cvxreg.proof import scaling
 from cvxreg.proof.certify import shortest

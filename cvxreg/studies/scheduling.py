@@ -15,12 +15,12 @@ from joblib import Parallel, delayed, parallel_config
 from cvxreg import fitting
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError
+from cvxreg.numerics.threads import allowed, team
 from cvxreg.progress import announce, listening
 from cvxreg.studies.planning import Candidate
 from cvxreg.studies.runs import Task, failed, perform
 from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record, Store, key
-from cvxreg.threads import allowed, team
 
 Pair = tuple[Candidate, Fold]
 

@@ -17,10 +17,10 @@ from cvxreg.data.preprocessing import Transform, expanded_width
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath, check_destination, write_atomically
 from cvxreg.kernels.functions import Custom, Precomputed
+from cvxreg.numerics.threads import rows_per_slice
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Answer
 from cvxreg.proof.plain import answer_from, plain_answer
-from cvxreg.threads import rows_per_slice
 from cvxreg.trained.archive import packed, unpacked
 from cvxreg.trained.predictions import Predictions
 

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from cvxreg import limits
 from cvxreg.data import sources
 from cvxreg.data.dataset import from_design
 from cvxreg.data.design import design, load
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read_table
 from cvxreg.errors import InputError, TooLargeError
+from cvxreg.numerics import limits
 
 WIDE = "".join(f"{row} {row + 1}:2 {20_000 - row}:0.5\n" for row in range(50))
 

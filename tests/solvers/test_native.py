@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 import cvxreg
-from cvxreg import threads
+from cvxreg.numerics import threads
 from cvxreg.progress import listening
 from cvxreg.solvers import methods
 

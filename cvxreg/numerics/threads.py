@@ -15,7 +15,14 @@ T = TypeVar("T")
 
 _team = threading.RLock()  # one caller at a time gets helpers; other threads' work runs where it is
 _granted: list[int] = []
-_CORES = os.cpu_count() or 1
+
+
+@cache
+def cores() -> int:
+    """Those that this process may use, under its affinity and any container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 @cache
@@ -29,7 +36,7 @@ def _blas() -> Any:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(_CORES, thread_name_prefix="cvxreg")
+    return ThreadPoolExecutor(cores(), thread_name_prefix="cvxreg")
 
 
 def allowed() -> int:
@@ -40,7 +47,7 @@ def allowed() -> int:
     for variable in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         if (value := os.environ.get(variable, "")).isdigit():
             limits.append(int(value))
-    return max(1, min([*limits, _CORES]))
+    return max(1, min([*limits, cores()]))
 
 
 @contextmanager

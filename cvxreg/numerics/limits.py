@@ -9,6 +9,7 @@ import psutil
 from cvxreg.errors import TooLargeError
 
 _TRIVIAL = 2**25  # bytes; asking the system costs more than a small fit does
+_CONTAINER_CAPS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")  # v2, and v1
 
 
 def available_memory() -> float:
@@ -21,8 +22,9 @@ def available_memory() -> float:
             cap = process.rlimit(resource)[0]
             if cap != psutil.RLIM_INFINITY:
                 free.append(cap - taken)
-        with suppress(OSError, ValueError):  # no container, or one with no cap
-            free.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
+        for path in _CONTAINER_CAPS:
+            with suppress(OSError, ValueError):  # no container, or one with no cap
+                free.append(int(Path(path).read_text()) - used.rss)
     return max(0.0, min(free))
 
 

@@ -209,6 +209,10 @@ class Dataset:
         """Each column's population standard deviation."""
         return np.sqrt(self.deviations[1] / self.total_weight)
 
+    def root_mean_square(self, centred: bool) -> np.ndarray:
+        """Of each column, about its mean or about zero."""
+        return self.spread if centred else np.hypot(self.spread, self.centre)
+
     @cached_property
     def offsets(self) -> np.ndarray:
         """The part of `centre` that can be taken out of X: in sparse X, from columns that are nearly full."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cvxreg.numerics.jit import compiled, compressed, summed
+from cvxreg.numerics.jit import compiled, compressed, frozen, summed
 from cvxreg.numerics.threads import over_slices
 
 _ENTRIES_PER_SLICE = 2**17  # fewer are done sooner than a thread wakes
@@ -41,7 +41,7 @@ def squared_norms(X: Any) -> np.ndarray:
     return out
 
 
-@summed
+@compiled
 def _normal_product(values: Any, columns: Any, starts: Any, d: Any, v: Any, b: float, out: Any) -> None:
     for i in range(len(d)):
         if d[i] != 0:
@@ -62,6 +62,26 @@ def normal_product(X: Any, d: np.ndarray, v: np.ndarray, b: float) -> np.ndarray
         return out
 
     return np.asarray(sum(over_slices(share, len(d), rows_per_share(X))))
+
+
+@compiled
+def _gram(values: Any, columns: Any, starts: Any, d: Any, p: int, G: Any) -> None:
+    for i in range(len(d)):
+        for k in range(starts[i], starts[i + 1]):
+            row, weighted = G[columns[k]], d[i] * values[k]
+            for m in range(k, starts[i + 1]):
+                row[columns[m]] += weighted * values[m]
+    for first in range(0, p, 32):  # mirrored in bands that stay in the cache
+        for j in range(first, p):
+            for k in range(first, min(first + 32, j)):
+                G[j, k] = G[k, j]
+
+
+def gram(X: Any, d: np.ndarray, spare: int = 0) -> np.ndarray:
+    """XᵀDX as a dense matrix, with `spare` more rows and columns of zeros."""
+    X, p = X if X.has_sorted_indices else X.sorted_indices(), X.shape[1]
+    _gram(*compressed(X), frozen(d), p, G := np.zeros((p + spare, p + spare)))
+    return G
 
 
 @compiled

@@ -66,18 +66,23 @@ def _by_cholesky(moments: Moments, lam: float, decide_rank: bool) -> Curvature |
     # Zero columns are common, and need no factorisation to be found.
     zero = (sizes[: moments.p] == 0) & decide_rank
     live = np.flatnonzero(np.append(~zero, moments.intercept))
-    H = G[np.ix_(live, live)] + np.diag(lam * (live < moments.p))
+    H = G[np.ix_(live, live)] if zero.any() else G[: len(live), : len(live)].copy()
+    H.flat[:: len(H) + 1] += lam * (live < moments.p)
     if not len(live) or not (H.diagonal() > 0).all():
         return None
     scales = np.sqrt(H.diagonal())
-    if (inverse := inverse_factor(H / scales / scales[:, None])) is None:
+    H /= scales
+    H /= scales[:, None]
+    if (inverse := inverse_factor(H)) is None:
         return None
     # The Gram matrix's error, and the backward errors of factoring and inverting it.
     disturbance = gamma * ((sizes[live] / scales) ** 2).sum() + 2 * EPS * (len(live) + 1) ** 2
-    if not (error := disturbance * (inverse**2).sum()) < _ACCURATE:
+    if not (error := disturbance * np.einsum("ij,ij", inverse, inverse)) < _ACCURATE:
         return None
-    T = np.zeros((moments.p + 1, len(live)))
-    T[live] = inverse / scales[:, None]
+    T = np.divide(inverse, scales[:, None], out=inverse)
+    if len(live) <= moments.p:
+        T = np.zeros((moments.p + 1, len(live)))
+        T[live] = inverse
     basis, constant = np.flatnonzero(~zero), np.flatnonzero(zero)
     relations = np.zeros((len(basis), len(constant)))
     return Curvature(T, error, Dependence(basis, constant, relations, np.zeros(len(constant)), sizes))

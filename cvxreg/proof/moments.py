@@ -11,10 +11,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from cvxreg.data.dataset import Dataset, dataset
+from cvxreg.numerics import csr
 from cvxreg.numerics.arithmetic import EPS, affine, correlations, exact_sum, residuals, sum_error
-from cvxreg.numerics.jit import compiled, compressed, frozen
+from cvxreg.numerics.jit import compiled, frozen
 from cvxreg.numerics.limits import require_memory
 from cvxreg.numerics.linalg import row_gram, shifted
 from cvxreg.numerics.threads import over_slices, rows_per_slice
@@ -32,21 +34,6 @@ class Evaluation:
     loss_error: np.ndarray
     pull: np.ndarray  # Zᵀ(s·r), which is minus the gradient
     pull_error: np.ndarray
-
-
-@compiled
-def _sparse_gram(values: Any, columns: Any, starts: Any, s: Any, one: float, y: Any, G: Any) -> None:
-    """The upper triangle of the Gram matrix of √S[X, one, y], for rows whose columns are in order."""
-    for i in range(len(y)):
-        for k in range(starts[i], starts[i + 1]):
-            row, weighted = G[columns[k]], s[i] * values[k]
-            for m in range(k, starts[i + 1]):
-                row[columns[m]] += weighted * values[m]
-            row[-2] += weighted * one
-            row[-1] += weighted * y[i]
-        G[-2, -2] += s[i] * one
-        G[-2, -1] += s[i] * one * y[i]
-        G[-1, -1] += s[i] * y[i] * y[i]
 
 
 @compiled
@@ -115,13 +102,15 @@ class Moments:
             48 * p**2, f"The Gram matrix of {p:,} features", "Use ridge, which needs none, or fewer features."
         )
         if data.is_sparse:
-            G, X = np.zeros((p + 2, p + 2)), self.shifted
-            _sparse_gram(*compressed(X), data.weights, float(self.intercept), data.y - self.level, G)
-            G += np.triu(G, 1).T
+            X, y = self.shifted, data.y - self.level
+            last = np.array([np.full(self.n, float(self.intercept)), y])
+            G, weighted = csr.gram(X, data.weights, spare=2), last * data.weights
+            G[p:, :p], G[p:, p:] = weighted @ X, weighted @ last.T
+            G[:p, p:] = G[p:, :p].T
             shift = np.append(self.centre - self.offsets, [0, 0])
             sizes = np.sqrt(G.diagonal()) + np.abs(shift) * np.sqrt(G[p, p])
-            G -= np.outer(shift, G[p])
-            G -= np.outer(G[:, p], shift)
+            blas.dger(-1.0, G[p].copy(), shift, a=G.T, overwrite_a=True)  # G −= shift·G[p]ᵀ, in place
+            blas.dger(-1.0, shift, G[:, p].copy(), a=G.T, overwrite_a=True)
             return G, sizes, EPS * (self.n / 2 + 8)
         step = max(1024, rows_per_slice(p, 2**16))
 
@@ -172,7 +161,7 @@ class Moments:
         """Of the columns of √S·Z."""
         if self.narrow:
             return np.sqrt(self.gram.diagonal()[:-1])
-        spread = np.hypot(self.data.spread, self.data.centre - self.centre)
+        spread = self.data.root_mean_square(self.intercept)
         return np.sqrt(self.data.total_weight) * np.append(spread, float(self.intercept))
 
     @cached_property

@@ -109,7 +109,7 @@ class LinearSpace(Space):
         """Each column's root mean square about `centre`."""
         if "moments" in vars(self) and "bounded_gram" in vars(self.moments):
             return self.moments.norms[:-1] / np.sqrt(self.data.total_weight)
-        return np.hypot(self.data.spread, self.data.centre - self.centre)
+        return self.data.root_mean_square(self.intercept)
 
     @cached_property
     def norms(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -168,6 +168,18 @@ class Judge:
         """`submit`, for our own methods."""
         steps, self._counted = self.steps - self._counted, self.steps
         return self.submit(point, Run("user_limit" if self.exhausted else status, steps, settings=settings))
+
+    def aside(
+        self, solve: Callable[[Judge, Problem], None], problem: Problem, tol: float, start: Point | None
+    ) -> Answer:
+        """The best answer to another problem on the way to this one, within the same limits."""
+        inner = Judge(problem, replace(self.settings, tol=tol), self.solver, self.form, self.deadline, start)
+        inner.steps = self.steps
+        solve(inner, problem)
+        self.steps = inner.steps + 1
+        if inner.best is None:
+            raise np.linalg.LinAlgError
+        return inner.best
 
     @property
     def best(self) -> Answer | None:

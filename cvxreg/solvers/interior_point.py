@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cvxreg.numerics import csr
 from cvxreg.numerics.arithmetic import Matrix
 from cvxreg.numerics.jit import compiled
 from cvxreg.numerics.linalg import cholesky, cholesky_solve, gram
@@ -146,7 +146,7 @@ def penalised_factor(Z: Matrix, d: np.ndarray, penalty: np.ndarray) -> np.ndarra
     if isinstance(Z, np.ndarray):
         H = (Z.T * d) @ Z if Z.size < _FEW_ENTRIES else gram(Z * np.sqrt(d)[:, None])
     else:
-        H = (Z.T @ (sparse.diags_array(d) @ Z)).toarray()
+        H = csr.gram(Z, d)
 
     def fill(jitter: float) -> np.ndarray:
         filled = H.copy()

@@ -13,9 +13,10 @@ from cvxreg.proof.spaces import KernelSpace, LinearSpace, Space
 from cvxreg.solvers import classical, libsvm
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.budget import BudgetSearch
-from cvxreg.solvers.conjugate_gradients import solve_kernel_squares
 from cvxreg.solvers.decomposition import BLOCK, decompose, decompose_linear
 from cvxreg.solvers.gradient_descent import gradient_descent
+from cvxreg.solvers.monomials import are_few, solve_in_monomials
+from cvxreg.solvers.nystrom import solve_kernel_squares
 from cvxreg.solvers.refinement import ridge_path, solve_squares
 from cvxreg.solvers.screening import solve_linear
 from cvxreg.solvers.tube_width import search_width
@@ -47,7 +48,10 @@ def _solve_bounded(judge: Judge, problem: Problem) -> None:
     if problem.flat:
         judge.propose(Point(None if isinstance(space, KernelSpace) else np.zeros(p), np.zeros(n)))
     elif isinstance(space, KernelSpace):
-        decompose(judge, problem, space.gram)
+        if are_few(problem):
+            solve_in_monomials(judge, problem, solve_linear)
+        if not judge.finished:
+            decompose(judge, problem, space.gram)
     else:
         solve_linear(judge, problem)
 
@@ -55,6 +59,10 @@ def _solve_bounded(judge: Judge, problem: Problem) -> None:
 def _solve_nu(judge: Judge, problem: Problem) -> None:
     """By one decomposition; or by a search for ε, which is surer, and quicker on many rows of few columns."""
     (n, p), space = problem.data.shape, problem.space
+    if not problem.flat and are_few(problem):
+        solve_in_monomials(judge, problem, _solve_nu)
+        if judge.finished:
+            return
     if not problem.flat and (isinstance(space, KernelSpace) or n <= max(BLOCK, p)):
         if isinstance(space, KernelSpace):
             decompose(judge, problem, space.gram, kind=BudgetSearch)

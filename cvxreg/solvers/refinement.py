@@ -8,24 +8,17 @@ from functools import partial
 import numpy as np
 from scipy.linalg import eigh
 
-from cvxreg.data.dataset import Dataset
 from cvxreg.numerics.arithmetic import EPS, residuals
 from cvxreg.numerics.linalg import cholesky, cholesky_solve
-from cvxreg.progress import announce
 from cvxreg.proof.answer import Point
 from cvxreg.proof.curvature import can_factor, least_squares
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
+from cvxreg.solvers.sparse_squares import FEWEST_PASSES, by_gradients, by_lsqr, passes_per_factorisation
 
 _FACTORED_ROWS = 4000  # of a wide sparse problem; past this, iterating is cheaper
-_FEWEST_ITERATIONS = 40  # that LSQR could converge in
+_MOST_PASSES = 2000  # of conjugate gradients, before a surer method takes over
 _DAMPING = 1e-10  # of the rows' Gram matrix, where there is no penalty; refinement removes its effect
-
-
-def passes_per_factorisation(data: Dataset) -> int:
-    """About how many products with sparse X cost as much as factoring a Gram matrix. 0 if X is dense."""
-    overhead, advantage = 10_000, 100  # a product's fixed cost, in entries; BLAS's speed over a sparse loop's
-    return min(data.shape) ** 3 // (advantage * (data.entries + overhead)) if data.is_sparse else 0
 
 
 def _by_columns(judge: Judge, problem: Problem) -> np.ndarray:
@@ -61,37 +54,12 @@ def by_rows(judge: Judge, problem: Problem) -> np.ndarray:
     return w
 
 
-def _iteratively(judge: Judge, problem: Problem, budget: int | None = None) -> np.ndarray | None:
-    """LSQR, for sparse X. None if it has a budget of iterations and does not converge within it.
-
-    Ridge's columns are scaled; least squares keeps w shortest.
-    """
-    from scipy.sparse.linalg import LinearOperator, lsqr
-
-    moments, data, lam = problem.moments, problem.data, problem.penalty.l2
-    A, (n, p) = moments.centred, data.shape
-    d = np.sqrt(moments.norms[:-1] ** 2 + lam) if lam else np.ones(p)
-
-    def forward(v: np.ndarray) -> np.ndarray:
-        if not judge.proceed():
-            return np.zeros(n + p)  # LSQR stops at a zero step, and keeps its last point
-        announce(f"native: iteration {judge.steps:,}")
-        return np.append(A @ (v / d), np.sqrt(lam) * v / d)
-
-    stacked = LinearOperator(
-        (n + p, p), forward, lambda u: (A.T @ u[:n] + np.sqrt(lam) * u[n:]) / d, dtype=float
-    )
-    right = np.append(np.sqrt(data.weights) * (data.y - moments.level), np.zeros(p))
-    accuracy = 1e-13 if lam else EPS  # with no penalty, the proof is that the fit is exact to rounding
-    v, _, steps, *_ = lsqr(stacked, right, atol=accuracy, btol=accuracy, conlim=0, iter_lim=budget or 20_000)
-    return None if steps == budget else v / d
-
-
 def solve_squares(judge: Judge, problem: Problem) -> None:
     moments, lam = problem.moments, problem.penalty.l2
     routes: list[Callable[[Judge, Problem], np.ndarray | None]] = []
-    if lam and not moments.tall and (budget := passes_per_factorisation(problem.data)) >= _FEWEST_ITERATIONS:
-        routes.append(partial(_iteratively, budget=budget))
+    passes = passes_per_factorisation(problem.data)
+    if passes >= FEWEST_PASSES and (lam or moments.p > moments.n):  # otherwise the proof has to factor X
+        routes.append(partial(by_gradients, passes=min(passes, _MOST_PASSES)))
     if (
         not moments.tall
         and moments.p > moments.n
@@ -99,7 +67,7 @@ def solve_squares(judge: Judge, problem: Problem) -> None:
     ):
         routes.append(by_rows)
     elif not moments.tall and (lam > 0 or moments.p > moments.n):
-        routes.append(_iteratively)
+        routes.append(by_lsqr)
     if can_factor(moments, lam):
         routes.append(_by_columns)
     for route in routes:
@@ -115,7 +83,7 @@ def ridge_path(problems: Sequence[Problem], tol: float) -> np.ndarray | None:
     penalties = np.array([[problem.penalty.l2] for problem in problems])
     if moments.tall:
         H, pull = moments.gram[: moments.p, : moments.p], moments.origin.pull[0, :-1]
-        values, V = eigh(H)
+        values, V = eigh(H, driver="evd")
         shrink = 1 / np.maximum(values + penalties, EPS * values[-1] or 1.0)
         W = (pull @ V * shrink) @ V.T
         return (
@@ -123,7 +91,7 @@ def ridge_path(problems: Sequence[Problem], tol: float) -> np.ndarray | None:
         )  # small columns lose digits without this
     if moments.data.is_sparse and moments.n > _FACTORED_ROWS:
         return None
-    values, U = eigh(moments.row_gram)
+    values, U = eigh(moments.row_gram, driver="evd")
     y = np.sqrt(moments.data.weights) * (moments.data.y - moments.level)
     duals = (y @ U * (values > len(y) * EPS * values[-1]) / (np.abs(values) + penalties)) @ U.T
     return np.ascontiguousarray((moments.centred.T @ duals.T).T)

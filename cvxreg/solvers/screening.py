@@ -29,9 +29,11 @@ from cvxreg.solvers.coordinate_descent import coordinate_descent
 from cvxreg.solvers.decomposition import decompose_linear
 from cvxreg.solvers.interior_point import ALPHA, LinearSystem, by_rows, interior_point, settle
 from cvxreg.solvers.smoothing import Design, Smoothed, smallest
+from cvxreg.solvers.sparse_squares import FEWEST_PASSES, passes_per_factorisation
 
 _FACTORED = 3000  # the largest Newton system, in rows or in features, where there is another way
-_PASSES_PER_LOOK = 2  # a look of coordinate descent costs some 10 passes, but Newton factors many times
+_FACTORISATIONS = 8  # half of those that the interior-point method makes
+_TALL = 20  # rows for each column, from which coordinate descent crawls and few rows are in doubt
 _FEW_COLUMNS = 100  # with an l1 penalty, more than these are let in only as they prove to matter
 _ALIKE = 1e4  # the condition number from which columns are made orthogonal first
 _ANCHOR = 1e-11  # of a column's stiffness; see `LinearSystem`
@@ -136,6 +138,16 @@ def _tall(judge: Judge, problem: Problem) -> None:
         epsilon, keep = epsilon - problem.margin(solve.answer), 4 * keep
 
 
+def _by_smoothing(judge: Judge, problem: Problem) -> bool:
+    """Huber's loss on many sparse columns, whose Hessian is never factored. True if that is the end of it."""
+    Z = Design(problem)
+    smoothed, delta = Smoothed(Z, np.zeros(len(Z.penalty))), problem.loss.high
+    smoothed.narrow(judge, Z.n // 2, delta)
+    smoothed.converge(judge, delta, Z.n)
+    judge.propose(Point(smoothed.theta[:-1].copy(), smoothed.a))
+    return judge.finished
+
+
 def _few_columns(judge: Judge, problem: Problem) -> None:
     """Solve in a few columns, and let in those whose pull exceeds l1, until none does."""
     data, space, loss, l1 = problem.data, problem.space, problem.loss, problem.penalty.l1
@@ -175,7 +187,7 @@ def _wide(judge: Judge, problem: Problem) -> None:
 
 def solve_linear(judge: Judge, problem: Problem) -> None:
     data, penalty = problem.data, problem.penalty
-    n, p = data.shape
+    (n, p), passes = data.shape, passes_per_factorisation(data)
     if penalty.l1:
         (_few_columns if p > _FEW_COLUMNS else _tall)(judge, problem)
     elif not penalty.l2:
@@ -183,13 +195,15 @@ def solve_linear(judge: Judge, problem: Problem) -> None:
             judge.propose(Point(refinement.by_rows(judge, problem), np.zeros(n)))
         if p < n or (not judge.finished and can_factor(problem.moments)):
             _tall(judge, problem)
+    elif problem.loss.smooth and n > p and passes >= FEWEST_PASSES and _by_smoothing(judge, problem):
+        return
     elif min(n, p) > _FACTORED and data.is_sparse:
         coordinate_descent(judge, problem)
     elif min(n, p) > _FACTORED and not problem.loss.smooth:
         decompose_linear(judge, problem)
     else:
-        if looks := refinement.passes_per_factorisation(data) // _PASSES_PER_LOOK:
-            coordinate_descent(judge, problem, looks)
+        if passes >= FEWEST_PASSES and n < _TALL * p:
+            coordinate_descent(judge, problem, _FACTORISATIONS * passes)
         if p >= n and not judge.finished:
             _wide(judge, problem)
         if p <= _FACTORED and not judge.finished:  # XXᵀ loses small columns beside large ones; XᵀX does not

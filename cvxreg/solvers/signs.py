@@ -12,11 +12,10 @@ from functools import partial
 
 import numpy as np
 
+from cvxreg.numerics.krylov import LinearMap
 from cvxreg.numerics.linalg import cholesky, cholesky_solve
 from cvxreg.proof.penalties import Penalty
 from cvxreg.solvers.sweeps import BLAS_GAIN, DenseSweeps, Sweeps
-
-Inverse = Callable[[np.ndarray], np.ndarray]
 
 _SWEEPS = 5  # between extrapolations
 _ROUNDS = 4000
@@ -50,7 +49,7 @@ class Objective:
         return min(gap, value / self.zero) if self.zero else gap
 
 
-def _inverse(H: np.ndarray, l2: float) -> Inverse:
+def _inverse(H: np.ndarray, l2: float) -> LinearMap:
     diagonal = H.diagonal() + l2
 
     def fill(jitter: float) -> np.ndarray:
@@ -61,7 +60,7 @@ def _inverse(H: np.ndarray, l2: float) -> Inverse:
     return partial(cholesky_solve, cholesky(fill))
 
 
-def newton(inverse: Inverse, w: np.ndarray, descent: np.ndarray) -> np.ndarray:
+def newton(inverse: LinearMap, w: np.ndarray, descent: np.ndarray) -> np.ndarray:
     """Towards the minimum of the quadratic. A coefficient that reaches zero stays there; the rest go on."""
     w, step = w.copy(), inverse(descent)
     held, known = np.empty((min(len(w), 20 + len(w) // 4), len(w))), dict[int, np.ndarray]()

@@ -6,24 +6,31 @@ It shows which rows will end near a kink. Huber's loss is already smooth, and is
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from cvxreg.data.dataset import FLAT
+from cvxreg.numerics import csr
 from cvxreg.numerics.arithmetic import Matrix
 from cvxreg.numerics.jit import frozen, summed
+from cvxreg.numerics.krylov import LinearMap, conjugate_gradients
 from cvxreg.numerics.linalg import cholesky_solve, shifted
 from cvxreg.numerics.threads import over_slices, rows_per_slice
 from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import LinearSpace
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.interior_point import Boxes, penalised_factor
+from cvxreg.solvers.sparse_squares import FEWEST_PASSES, passes_per_factorisation
 
 _FEW = 64  # rows that show a column's usual size
 _THINNING = 16
 _SAMPLED_STEPS = 12  # of Huber's, after which the Hessian takes every row
+_ROUGH = 0.05  # the relative residual of a Newton step that is solved by iterating
+_MOST_PASSES = 1000  # of one such step
 _CONVERGED = 1e-18  # Newton's decrement, as a share of the loss
 
 
@@ -47,7 +54,7 @@ class Design:
     def __init__(self, problem: Problem) -> None:
         data, space, l1 = problem.data, problem.space, problem.penalty.l1
         assert isinstance(space, LinearSpace)
-        self.X, self.outlying = data.X, np.empty(0, int)
+        self.X, self.outlying, self.passes = data.X, np.empty(0, int), passes_per_factorisation(data)
         self.n, self.one, self.unit = len(data.y), float(problem.intercept), problem.y_unit
         spread, self.shift = space.spread, problem.moments.offsets
         # A code for "missing" swamps a column's mean and its standard deviation.
@@ -113,6 +120,28 @@ class Design:
         product[: len(self.sizes)] += self.sizes * a[self.n :]
         return np.append(product, total * self.one)
 
+    @cached_property
+    def _squares(self) -> Matrix:
+        return self.X.power(2)
+
+    def rough_inverse(self, d: np.ndarray, diagonal: np.ndarray) -> LinearMap:
+        """Of ZᵀDZ + diag(diagonal) for sparse X, by conjugate gradients."""
+        jacobi = np.append(d @ self._squares, d.sum() * self.one) + diagonal
+
+        def product(theta: np.ndarray) -> np.ndarray:
+            pull = csr.normal_product(self.X, d, theta[:-1], self.one * theta[-1])
+            pull[-1] *= self.one
+            return pull + diagonal * theta
+
+        def inverse(right: np.ndarray) -> np.ndarray:
+            enough = _ROUGH**2 * (right @ (right / jacobi))
+            for step, r in islice(conjugate_gradients(product, lambda r: r / jacobi, right), _MOST_PASSES):
+                if r @ (r / jacobi) <= enough:
+                    return step
+            return step
+
+        return inverse
+
 
 @summed
 def _smoothed(
@@ -147,7 +176,7 @@ class Smoothed:
             self.r, change, length, self.above, self.below, float(self.Z.boxes.epsilon), width, self.a
         )
 
-    def factor(self, width: float, band: np.ndarray, stride: int, damping: float) -> np.ndarray:
+    def inverse(self, width: float, band: np.ndarray, stride: int, damping: float) -> LinearMap:
         """Of the Hessian of these rows, each standing for `stride` of them."""
         Z, r, epsilon = self.Z, self.r, self.Z.boxes.epsilon
         if len(Z.outlying):
@@ -160,14 +189,17 @@ class Smoothed:
             touching = (self.above[others] + self.below[others]) / (2 * np.maximum(np.abs(r[others]), width))
             band, curvature = np.append(band, others), np.append(curvature, touching)
         # The damping is for columns that these rows miss.
-        return penalised_factor(Z.rows(band), curvature, Z.penalty + damping * Z.stiffness / width)
+        diagonal = Z.penalty + damping * Z.stiffness / width
+        if Z.passes >= FEWEST_PASSES and not len(Z.sizes):
+            return Z.rough_inverse(np.bincount(band, curvature, Z.n), diagonal)
+        return partial(cholesky_solve, penalised_factor(Z.rows(band), curvature, diagonal))
 
-    def step(self, width: float, factor: np.ndarray) -> tuple[np.ndarray, float]:
+    def step(self, width: float, inverse: LinearMap) -> tuple[np.ndarray, float]:
         """Newton's. Returns the change in the residuals, and the decrement."""
         Z = self.Z
         self.multipliers(self.r, 0.0, width)
-        descent = Z.pull(self.a) - Z.penalty * self.theta
-        step = cholesky_solve(factor, descent)
+        descent = self.descent = Z.pull(self.a) - Z.penalty * self.theta
+        step = inverse(descent)
         change, decrement = Z.times(step), float(descent @ step)
         change *= (length := self._line_search(change, step, width, decrement / 5))
         self.theta = self.theta + length * step
@@ -201,7 +233,7 @@ class Smoothed:
             band = smallest(distance, span // stride)
             if (width := max(distance[band[-1]] * (1 + 1e-9), 1e-9 * self.Z.unit)) <= least:
                 return True
-            change, _ = self.step(float(width), self.factor(float(width), band * stride, stride, 1e-4))
+            change, _ = self.step(float(width), self.inverse(float(width), band * stride, stride, 1e-4))
             if change @ change < n * width**2 / 4:
                 if span <= keep:
                     break
@@ -217,16 +249,22 @@ class Smoothed:
             if not settled:
                 inside = np.flatnonzero(np.abs(self.r) < delta)
                 stride = max(1, len(inside) // (10 * keep)) if count < _SAMPLED_STEPS else 1
-                factor = self.factor(delta, inside[::stride], stride, 1e-4 if stride > 1 else 1e-12)
-            change, decrement = self.step(delta, factor)
+                inverse = self.inverse(delta, inside[::stride], stride, 1e-4 if stride > 1 else 1e-12)
+            change, decrement = self.step(delta, inverse)
             # Once few rows cross the bend, a new sample would give no better a Hessian.
             settled = (
                 stride > 1 and count + 1 < _SAMPLED_STEPS and change @ change < len(change) * delta**2 / 25
             )
             loss = self.a @ self.r
+            if decrement <= _CONVERGED * loss or last <= decrement < 1e-12 * loss:
+                break
+            # Each step shrinks the gradient g several times over, and an l2 penalty's bracket is g²/2·l2.
+            l2, enough = self.Z.penalty[0], judge.settings.tol * loss
+            inexact = stride > 1 or self.Z.passes >= FEWEST_PASSES
             if (
-                decrement <= max(_CONVERGED, 1e-5 * judge.settings.tol * (stride > 1)) * loss
-                or last <= decrement < 1e-12 * loss
+                inexact
+                and decrement <= 1e-5 * enough
+                and (not l2 or self.descent @ self.descent <= l2 * enough)
             ):
                 break
             last = decrement

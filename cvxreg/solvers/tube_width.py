@@ -56,18 +56,9 @@ def search_width(judge: Judge, problem: Problem, solve: Callable[[Judge, Problem
 
     def at(epsilon: float) -> _End:
         nonlocal start, residuals
-        inner = Judge(
-            replace(problem, model=_Inner(), loss=Tube(epsilon=epsilon)),
-            replace(judge.settings, tol=fine),
-            judge.solver,
-            judge.form,
-            judge.deadline,
-            start,
-        )
-        inner.steps = judge.steps
-        solve(inner, inner.problem)
-        answer, judge.steps = inner.best, inner.steps + 1
-        assert answer is not None and answer.multipliers is not None and answer.residuals is not None
+        inner = replace(problem, model=_Inner(), loss=Tube(epsilon=epsilon))
+        answer = judge.aside(solve, inner, fine, start)
+        assert answer.multipliers is not None and answer.residuals is not None
         start, residuals = answer.start(), answer.residuals
         return _End(epsilon, np.abs(answer.multipliers).sum() - budget, start)
 

@@ -6,14 +6,15 @@ K, preconditioned by Nyström's approximation from some of its columns.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from scipy.linalg import lapack
 
 from cvxreg.kernels.gram import ALL, Gram
 from cvxreg.numerics.arithmetic import EPS
+from cvxreg.numerics.krylov import LinearMap, conjugate_gradients
 from cvxreg.numerics.limits import require_memory
 from cvxreg.numerics.linalg import cholesky, cholesky_solve, gram
 from cvxreg.numerics.threads import over_slices
@@ -22,8 +23,6 @@ from cvxreg.proof.answer import Point
 from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import KernelSpace
 from cvxreg.solvers.attempts import Judge
-
-Inverse = Callable[[np.ndarray], np.ndarray]
 
 _FEW_ROWS = 2500  # that are factored at once
 _FACTORED_ROWS = 20_000  # that are factored once iterating has proved slow
@@ -35,7 +34,7 @@ _AIM = 0.1  # of tol, since the gap is the square of the error in the prediction
 _ROUNDS = 6
 
 
-def _factored(K: Gram, c: np.ndarray) -> Inverse:
+def _factored(K: Gram, c: np.ndarray) -> LinearMap:
     require_memory(8 * len(c) ** 2, f"A dense kernel matrix of {len(c):,} rows", "Raise alpha.")
 
     def fill(jitter: float) -> np.ndarray:
@@ -86,7 +85,7 @@ def _extend(
     return np.einsum("ij,ij->j", new, new)
 
 
-def _nystrom(K: Gram, c: np.ndarray) -> Inverse:
+def _nystrom(K: Gram, c: np.ndarray) -> LinearMap:
     """The inverse of diag(1/c) plus an approximation of K, by Woodbury's identity."""
     n, root = len(c), np.sqrt(c)
     F = _landmarks(K, c, int(min(n / 2, max(_LANDMARK_ENTRIES / n, _BLOCK))))
@@ -105,7 +104,7 @@ def _nystrom(K: Gram, c: np.ndarray) -> Inverse:
     return inverse
 
 
-def _balanced(inverse: Inverse, n: int) -> Inverse:
+def _balanced(inverse: LinearMap, n: int) -> LinearMap:
     """The same, among the steps that sum to zero."""
     level = inverse(np.ones(n))
 
@@ -117,25 +116,24 @@ def _balanced(inverse: Inverse, n: int) -> Inverse:
 
 
 def _iterate(
-    judge: Judge, problem: Problem, K: Gram, inverse: Inverse, a: np.ndarray, left: np.ndarray, steps: int
-) -> bool:
-    """Improve a in place, from what is `left` of the equations. False if the steps run out."""
+    judge: Judge, problem: Problem, K: Gram, inverse: LinearMap, a: np.ndarray, left: np.ndarray, steps: int
+) -> tuple[np.ndarray, bool]:
+    """A better a, from what is `left` of the equations; and whether the steps were enough."""
     c, y = problem.c, problem.data.y - problem.level
-    direction, last = np.zeros(len(a)), np.inf
-    for count in range(steps):
-        left = left - problem.intercept * np.average(left, weights=c)
-        gap = c @ left**2 / (abs(a @ y) or c @ y**2)
-        if (count and gap <= _AIM * judge.settings.tol) or not left.any() or not judge.proceed():
-            return True
+    iterates = conjugate_gradients(
+        lambda v: K.product(ALL, ALL, v) + v / c,
+        inverse,
+        left,
+        lambda r: r - np.average(r, weights=c) if problem.intercept else r,
+    )
+    better = a
+    for count, (change, r) in enumerate(islice(iterates, steps + 1)):
+        better = a + change
+        gap = c @ r**2 / (abs(better @ y) or c @ y**2)
+        if (count and gap <= _AIM * judge.settings.tol) or not r.any() or not judge.proceed():
+            return better, True
         announce(f"native: gap {gap:.0e}")
-        step = inverse(left)
-        direction, last = step + (step @ left) / last * direction, step @ left
-        pushed = K.product(ALL, ALL, direction) + direction / c
-        if not (curvature := direction @ pushed) > 0:
-            return False
-        a += last / curvature * direction
-        left = left - last / curvature * pushed
-    return False
+    return better, False
 
 
 def solve_kernel_squares(judge: Judge, problem: Problem) -> None:
@@ -143,7 +141,7 @@ def solve_kernel_squares(judge: Judge, problem: Problem) -> None:
     assert isinstance(space, KernelSpace)
     K, kept = space.gram, space.factors
 
-    def inverse_of(exact: bool) -> Inverse:
+    def inverse_of(exact: bool) -> LinearMap:
         if kept.get("for") != (problem.C, exact):  # another target may have left it
             kept.clear()
             inverse = _factored(K, c) if exact else _nystrom(K, c)
@@ -161,8 +159,8 @@ def solve_kernel_squares(judge: Judge, problem: Problem) -> None:
         if exact:
             a, converged = a + inverse_of(True)(left) * judge.proceed(), True
         else:  # a factorisation costs about as much as n / 100 products
-            steps, a = n // 100 if n <= _FACTORED_ROWS else 500, a.copy()
-            converged = _iterate(
+            steps = n // 100 if n <= _FACTORED_ROWS else 500
+            a, converged = _iterate(
                 judge, problem, K if attempt else K.rough(), inverse_of(False), a, left, steps
             )
         solve = judge.propose(Point(u=a))

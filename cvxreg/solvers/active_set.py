@@ -15,23 +15,27 @@ _ROUNDS = 12
 
 
 def bounded_step(
-    fill: Callable[[float], np.ndarray], q: np.ndarray, low: np.ndarray, high: np.ndarray
+    fill: Callable[[float], np.ndarray], q: np.ndarray, low: np.ndarray, high: np.ndarray, upper: np.ndarray
 ) -> np.ndarray | None:
-    """The d with Σd = 0 and low ≤ d ≤ high that maximises qᵀd − ½dᵀHd, for the H that `fill` makes.
+    """The d with low ≤ d ≤ high that maximises qᵀd − ½dᵀHd, for the H that `fill` makes.
 
-    None if H cannot be factored or the rows do not settle.
+    It sums to zero over the `upper` rows, and over the rest. None if H cannot be factored or the rows do not
+    settle.
     """
     try:
-        return _settled(cholesky(fill), q, low, high)
+        return _settled(cholesky(fill), q, low, high, [rows for rows in (upper, ~upper) if rows.any()])
     except np.linalg.LinAlgError:
         return None
 
 
-def _settled(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
-    m = len(q)
-    free, level = cholesky_solve(L, np.column_stack([q, np.ones(m)])).T
-    share = level / level.sum()
-    d = free = free - share * free.sum()
+def _settled(
+    L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray, groups: list[np.ndarray]
+) -> np.ndarray | None:
+    m, sums = len(q), np.array(groups, dtype=float)
+    solved = cholesky_solve(L, np.column_stack([q, *sums]))
+    free, level = solved[:, 0], solved[:, 1:]
+    share = np.linalg.solve(sums @ level, level.T)
+    d = free = free - (sums @ free) @ share
     side, place = np.zeros(m), np.full(m, -1)  # the bound each row is held at, and its row in `inverse`
     inverse, released = np.empty((0, m)), np.empty(0, int)
     for _ in range(_ROUNDS):
@@ -45,10 +49,11 @@ def _settled(L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray) ->
             units = np.zeros((m, len(new)), order="F")
             units[new, np.arange(len(new))] = 1
             place[new] = len(inverse) + np.arange(len(new))
-            inverse = np.vstack([inverse, cholesky_solve(L, units).T - np.outer(level[new], share)])
+            inverse = np.vstack([inverse, cholesky_solve(L, units).T - level[new] @ share])
+        for rows in groups:
+            if side[rows].all():  # its sum needs one row to give way
+                side[np.flatnonzero(rows)[-1]] = 0
         held = np.flatnonzero(side)
-        if len(held) == m:  # Σd = 0 needs one row to give way
-            side[held[-1]], held = 0, held[:-1]
         bounds, columns = np.where(side[held] > 0, high[held], low[held]), inverse[place[held]]
         forces = np.linalg.solve(columns[:, held], free[held] - bounds)
         d = free - forces @ columns

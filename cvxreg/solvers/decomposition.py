@@ -25,7 +25,7 @@ from cvxreg.proof.repair import feasible
 from cvxreg.solvers.active_set import bounded_step
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.interior_point import by_rows
-from cvxreg.solvers.smo import smo, survey
+from cvxreg.solvers.smo import WORK_ROWS, smo, survey
 
 BLOCK = 512  # rows for SMO: their float32 kernel matrix stays in the second-level cache
 _NEWTON_ROWS = 7000  # the most that are factored at once: 0.4 GB
@@ -53,7 +53,7 @@ class Rows:
 class Search:
     """Effort is counted in kernel entries, never in seconds, so that the same input takes the same path."""
 
-    fixed_width = True
+    left: float | None = None  # what Σ|a| may still grow by, where it has a budget
 
     def __init__(self, judge: Judge, problem: Problem, gram: Gram) -> None:
         self.judge, self.problem, self.exact = judge, problem, gram
@@ -71,16 +71,6 @@ class Search:
     @cached_property
     def draws(self) -> np.ndarray:
         return np.random.default_rng(0).uniform(size=2 * len(self.y)) ** 4
-
-    @property
-    def stiffness(self) -> float:
-        """How fast ε grows with Σ|a|."""
-        return 0.0
-
-    @property
-    def width(self) -> float:
-        """The ε that a step is to take."""
-        return self.epsilon
 
     def spend(self, amount: float) -> None:
         """Σ|a| has grown by this much."""
@@ -171,17 +161,15 @@ class Search:
         """On the chosen rows alone, until their violation is under `enough`."""
         part = rows.take(chosen)
         K = rows.gram.block(ALL if len(chosen) == len(self.a) else part.index)
-        if self.stiffness:
-            side = np.sign(np.where(part.a != 0, part.a, part.g - self.b)).astype(K.dtype)
-            K += np.outer(K.dtype.type(self.stiffness) * side, side)
         # Powers of two bring K and the violation near 1, and leave the bounds exact.
-        size = 2.0 ** round(math.log2(rows.gram.largest + self.stiffness or 1.0))
+        size = 2.0 ** round(math.log2(rows.gram.largest or 1.0))
         stretch = 2.0 ** round(math.log2(size / self.violation))
         if size != 1:
             K /= size
-        unit, a, work = size / stretch, part.a * stretch, np.empty((4, max(len(K), 3)), K.dtype)
+        unit, a, work = size / stretch, part.a * stretch, np.empty((WORK_ROWS, max(len(K), 6)), K.dtype)
         g, steps = (part.g - self.b) / unit, 10 * max(len(K), 100)
-        taken = smo(K, g, a, part.C * stretch, self.width / unit, enough / unit, steps, work)
+        left = None if self.left is None else self.left * stretch
+        taken = smo(K, g, a, part.C * stretch, self.epsilon / unit, enough / unit, steps, work, left)
         part.a = a / stretch
         self.effort += (len(K) * (len(K) + 2 * taken) + 200 * taken) * K.itemsize / 4 + 3e5
         self.stalls += 10 * np.array_equal(part.a, rows.a[chosen])
@@ -210,24 +198,25 @@ class Search:
         part = rows.take(chosen)
         side = np.where(part.a != 0, np.sign(part.a), np.where(rise[chosen] > 0, 1.0, -1.0))
         floor, ceiling = np.minimum(side * part.C, 0), np.maximum(side * part.C, 0)
-        q, low, high = part.g - self.b - side * self.width, floor - part.a, ceiling - part.a
+        q, low, high = part.g - self.b - side * self.epsilon, floor - part.a, ceiling - part.a
         # Damped so that a step along a flat direction is about the size of the multipliers.
         wanted = 2 * 4**self.setbacks * np.sqrt(q @ q / len(q)) / (np.abs(part.a).max() or part.C.max())
         self.damping = wanted if self.setbacks else min(self.damping / 2, wanted)
 
         def fill(jitter: float) -> np.ndarray:
             K = self.exact.block(part.index)
-            if self.stiffness:
-                K += np.outer(self.stiffness * side, side)
             K.flat[:: len(K) + 1] += (
                 self.damping + self.exact.deficit + (jitter + 4 * EPS) * self.exact.largest
             )
             return K
 
-        d = bounded_step(fill, q, low, high)
+        # Once a budget is spent, each side of the tube keeps its own sum.
+        d = bounded_step(fill, q, low, high, side > 0 if self.left == 0 else np.zeros(len(q), bool))
         if d is None or not q @ d > 0 or abs(d.sum()) > 1e-6 * np.abs(d).sum():
             self.setbacks += 1
             return False
+        if self.left and side @ d > self.left:
+            d *= self.left / (side @ d)
         self.setbacks = max(self.setbacks - 0.5, 0)
         part.a = np.where(d == high, ceiling, np.where(d == low, floor, part.a + d))
         self.merge(rows, chosen, part, current=False)
@@ -286,15 +275,15 @@ def decompose(
         search.merge(rows, rows.index, replace(rows, a=start), current=False)
     for attempt in range(5):
         stuck = not search.descend(rows) or attempt == 2
-        if stuck and search.fixed_width and n <= _INTERIOR_ROWS and not judge.exhausted:
+        if stuck and search.left is None and n <= _INTERIOR_ROWS and not judge.exhausted:
             # It takes the same few steps however ill-conditioned K is.
             search.a = by_rows(gram.block(), problem, search.epsilon, judge.proceed)[1]
         solve = judge.propose(complete(search.a))
-        if judge.finished or solve.answer is None or (stuck and not search.fixed_width):
+        if judge.finished or solve.answer is None or (stuck and search.left is not None):
             return
         # Go on from the certificate's residuals, which are exact.
         rows = Rows(rows.index, search.a.copy(), problem.c, judge.residuals(solve.answer), gram)
-        if search.fixed_width:
+        if search.left is None:
             search.epsilon = problem.loss.epsilon - problem.margin(solve.answer)
         search.b, search.stalls, search.tol = 0.0, 0, search.tol / 2
         search.dual = min(solve.answer.certificate.dual, solve.answer.certificate.scale)

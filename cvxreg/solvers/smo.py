@@ -13,6 +13,8 @@ from cvxreg.numerics.jit import compiler, inlined, summed
 
 MOST_ROWS = 4096
 _FAR = 1e30  # stands for a direction that the box forbids
+WORK_ROWS = 6
+_MOVE, _TINY, _LOW, _PRICES = 0, 1, 2, 4  # places among the scalars; the last two have two each
 
 
 @inlined
@@ -29,48 +31,80 @@ def _ranked(score: Any, index: int) -> Any:
     return np.int32(np.int32(np.float32(score).view(np.int32) & -MOST_ROWS) | np.int32(index))
 
 
+@inlined
+def _surcharge(grows: Any, k: int, prices: Any) -> Any:
+    return prices[1] if grows[k] else prices[0]
+
+
 @compiler({"nnan", "ninf", "nsz", "contract", "arcp"})
-def smo(K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: int, work: Any) -> int:
+def smo(
+    K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: int, work: Any, left: float | None
+) -> int:
     """Improve a until the violation is under `enough`. Returns the steps taken.
 
     g, ε and `enough` are in units where the violation is about 1, and K in units where its diagonal is.
+    `left` is what Σ|a| may still grow by, if it has a budget; ε then only centres the gains, and costs
+    nothing. Steps take turns to raise a row whose |a| shrinks by that, and one whose |a| grows.
     """
-    m = len(a)
-    rise, fall, diagonal, scalars = work[0], work[1], work[2], work[3]
+    m, turns = len(a), 1 if left is None else 2
+    # Scalars pass through `work` to take its precision.
+    rise, fall, diagonal, scalars, grows_up, grows_down = work[0], work[1], work[2], work[3], work[4], work[5]
     for k in range(m):
         up, down = _offsets(a[k], C[k], epsilon)
         rise[k], fall[k], diagonal[k] = g[k] + up, g[k] + down, K[k, k]
-    i, j = 0, 0
-    scalars[0], scalars[1], scalars[2] = 0.0, fall[:m].min(), 1e-7 if K.itemsize == 4 else 1e-14
+        grows_up[k], grows_down[k] = a[k] >= 0, a[k] <= 0
+    i, j, idle, unspent = 0, 0, 0, 0.0 if left is None else left
+    scalars[:] = 0
+    scalars[_TINY], scalars[_LOW : _LOW + 2] = 1e-7 if K.itemsize == 4 else 1e-14, fall[:m].min()
     for step in range(steps):
-        # Apply the last move, and find the greatest gain. Scalars pass through `work` to take its precision.
-        move, low, tiny, first, second, best = scalars[0], scalars[1], scalars[2], K[i], K[j], np.int32(0)
+        turn = step % turns
+        if left is not None:  # what a partner costs beyond its loss, if its |a| shrinks and if it grows
+            scalars[_PRICES] = 0.0 if turn else 2 * epsilon
+            scalars[_PRICES + 1] = (-2 * epsilon if unspent > 0 else _FAR) if turn else 0.0
+        move, low, tiny = scalars[_MOVE], scalars[_LOW + turn], scalars[_TINY]
+        prices, scalars[_MOVE] = (scalars[_PRICES], scalars[_PRICES + 1]), 0.0
+
+        # Apply the last move, and find the greatest gain.
+        first, second, best = K[i], K[j], np.int32(0)
         for k in range(m):
             change = move * (first[k] - second[k])
             rise[k] -= change
             fall[k] -= change
-            best = max(best, _ranked(rise[k] - low, k))
+            rank = _ranked(rise[k] - low, k)
+            best = max(best, rank if left is None or grows_up[k] == np.float32(turn) else np.int32(0))
         if best < MOST_ROWS:  # every gain is below the last loss, so look again from the lowest loss
-            lowest = fall[:m].min()
-            if low <= lowest:
+            scalars[_LOW + turn] = _FAR
+            for k in range(m):
+                scalars[_LOW + turn] = min(scalars[_LOW + turn], fall[k] + _surcharge(grows_down, k, prices))
+            idle = idle + 1 if low <= scalars[_LOW + turn] else 0
+            if idle == turns:
                 return step
-            scalars[0], scalars[1] = 0.0, lowest
             continue
+
         i = int(best & (MOST_ROWS - 1))
         top, own, first, best, widest = rise[i], diagonal[i], K[i], np.int32(0), np.int32(0)
         for k in range(m):
-            violation = max(top - fall[k], np.float32(0))
+            loss = fall[k] if left is None else fall[k] + _surcharge(grows_down, k, prices)
+            violation = max(top - loss, np.float32(0))
             curvature = max(own + diagonal[k] - first[k] - first[k], tiny)
             best = max(best, _ranked(violation * violation / curvature, k))
             widest = max(widest, np.float32(violation).view(np.int32))
-        if widest <= np.float32(enough).view(np.int32) or best < MOST_ROWS:
+        idle = idle + 1 if widest <= np.float32(enough).view(np.int32) or best < MOST_ROWS else 0
+        if idle == turns:
             return step
-        j = int(best & (MOST_ROWS - 1))
+        if idle:
+            continue
 
-        violation, curvature = top - fall[j], max(own + diagonal[j] - first[j] - first[j], tiny)
+        j = int(best & (MOST_ROWS - 1))
+        violation = top - fall[j] - _surcharge(grows_down, j, prices)
+        curvature = max(own + diagonal[j] - first[j] - first[j], tiny)
         ceiling, floor = C[i] if a[i] >= 0 else 0.0, 0.0 if a[j] > 0 else -C[j]
         length = min(violation / curvature, ceiling - a[i], a[j] - floor)
-        scalars[0], scalars[1] = length, top - violation
+        if left is not None:
+            growth = 2.0 * (grows_up[i] + grows_down[j] - 1)
+            length = min(length, unspent / 2) if growth > 0 else length
+            unspent -= growth * length
+        scalars[_MOVE], scalars[_LOW + turn] = length, top - violation
         for k, value in (
             (i, ceiling if length == ceiling - a[i] else a[i] + length),
             (j, floor if length == a[j] - floor else a[j] - length),
@@ -79,7 +113,7 @@ def smo(K: Any, g: Any, a: Any, C: Any, epsilon: float, enough: float, steps: in
             if up != new_up or down != new_down:
                 known, offset = (rise[k], up) if up > -_FAR else (fall[k], down)
                 rise[k], fall[k] = known + (new_up - offset), known + (new_down - offset)
-            a[k] = value
+            a[k], grows_up[k], grows_down[k] = value, value >= 0, value <= 0
     return steps
 
 

@@ -137,7 +137,12 @@ class Search:
             elif not (newton and self.newton(rows, np.flatnonzero(moving), rise, closeness)):
                 last = self.choose(rows, rise, fall, last, scatter=count > 3 * self.free + BLOCK)
                 self.smo(
-                    rows, last, max(self.violation * (0.1 if len(rows.a) > BLOCK else 1e-3), floor / 1.2)
+                    rows,
+                    last,
+                    max(
+                        self.violation * (0.1 if len(rows.a) > BLOCK else 1e-3),
+                        min(floor / 1.2, 0.45 * self.violation),
+                    ),
                 )
 
     def choose(

@@ -247,13 +247,16 @@ def _numbers(values: Any, name: str) -> np.ndarray:
         raise InputError(f"{name} must hold real numbers only: {error}") from None
 
 
-def as_matrix(X: Any) -> Any:
-    """X as C-ordered float64, or as CSR where it is both sparse and large."""
+def as_matrix(X: Any, in_order: bool = True) -> Any:
+    """X as C-ordered float64, or as CSR where it is both sparse and large.
+
+    With `in_order`, each sparse row has its columns ascending and none twice.
+    """
     if sparse.issparse(X):
         _numbers(np.empty(0, X.dtype), "X")
         if X.ndim == 2 and X.shape[0] * X.shape[1] > SMALL:
             X = sparse.csr_array(X, dtype=float)
-            if not X.has_canonical_format:
+            if in_order and not X.has_canonical_format:
                 X = X.copy()
                 X.sum_duplicates()
             return X

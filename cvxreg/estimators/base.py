@@ -11,6 +11,7 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
@@ -36,7 +37,8 @@ def _array(X: Any) -> Any:
 
     Finiteness is checked later, in a pass that is needed anyway.
     """
-    if (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f") or np.ma.isMaskedArray(X):
+    plain = type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+    if (plain and X.ndim == 2 and X.dtype.kind == "f") or np.ma.isMaskedArray(X):
         return X
     return check_array(
         X, accept_sparse=("csr", "csc"), ensure_all_finite=False, ensure_min_samples=0, input_name="X"
@@ -212,9 +214,9 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "certificate_")
-        matrix = as_matrix(_array(X))
-        validate_data(self, X, skip_check_array=True, reset=False)
         linear = self._answers[0].predictor.coef is not None
+        matrix = as_matrix(_array(X), in_order=not linear)
+        validate_data(self, X, skip_check_array=True, reset=False)
         if not linear:
             require_finite(matrix)
         predicted = self._each([answer.predictor(matrix) for answer in self._answers], self._keeps_column).T

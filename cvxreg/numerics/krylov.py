@@ -19,7 +19,7 @@ def conjugate_gradients(
     while True:
         yield x, r
         step = inverse(r)
-        size = step @ r
+        size = float(step @ r)
         direction = step + size / last * direction
         pushed = product(direction)
         curvature = direction @ pushed

@@ -57,17 +57,17 @@ def row_gram(X: Matrix) -> np.ndarray:
 
 def factor_in_place(H: np.ndarray) -> bool:
     """Overwrite the lower triangle of Hᵀ with its Cholesky factor, panel by panel if it is large."""
-    m = len(H)
+    m, (potrf, trtri) = len(H), lapack.get_lapack_funcs(("potrf", "trtri"), dtype=H.dtype)
     if m < 6 * _PANEL:
-        return lapack.dpotrf(H.T, lower=True, overwrite_a=True, clean=False)[1] == 0
+        return potrf(H.T, lower=True, overwrite_a=True, clean=False)[1] == 0
     with team():
         for start in range(0, m, _PANEL):
             panel = slice(start, min(start + _PANEL, m))
             above = H[:start, panel]
-            corner, failed = lapack.dpotrf(H[panel, panel] - above.T @ above, lower=True)
+            corner, failed = potrf(H[panel, panel] - above.T @ above, lower=True)
             if failed:
                 return False
-            H[panel, panel], inverse = corner.T, lapack.dtrtri(corner, lower=True)[0]
+            H[panel, panel], inverse = corner.T, trtri(corner, lower=True)[0]
             rest = H[: panel.stop, panel.stop :]
 
             def fill(
@@ -112,6 +112,16 @@ def triangle(A: np.ndarray) -> np.ndarray:
 
 def _one_thread(H: np.ndarray) -> AbstractContextManager:
     return team() if len(H) > _PANEL else nullcontext()
+
+
+def forward_solve(L: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """L⁻¹ times each of the rows."""
+    return blas.get_blas_funcs("trsm", dtype=L.dtype)(1.0, L, rows.T, lower=True).T
+
+
+def back_solve(L: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """L⁻ᵀ times a vector."""
+    return blas.get_blas_funcs("trsv", dtype=L.dtype)(L, right, lower=True, trans=True)
 
 
 def cholesky_solve(L: np.ndarray, right: np.ndarray) -> np.ndarray:

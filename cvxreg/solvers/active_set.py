@@ -1,7 +1,7 @@
 """One proximal Newton step on the SVR dual, solved exactly within the box.
 
 SMO crawls along the flat directions of an ill-conditioned K. This takes them all at once: with K + δI
-factored, holding a row at its bound costs one more column of the inverse, and a few rounds of holding and
+factored, holding a row at its bound costs one more triangular solve, and a few rounds of holding and
 releasing rows settle the step.
 """
 
@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cvxreg.numerics.linalg import cholesky, cholesky_solve
+from cvxreg.numerics.linalg import back_solve, cholesky, forward_solve
 
 _ROUNDS = 12
+_DRIFT = 1e-9  # of the step: the most that its sum may be off zero
 
 
 def bounded_step(
@@ -32,31 +33,47 @@ def _settled(
     L: np.ndarray, q: np.ndarray, low: np.ndarray, high: np.ndarray, groups: list[np.ndarray]
 ) -> np.ndarray | None:
     m, sums = len(q), np.array(groups, dtype=float)
-    solved = cholesky_solve(L, np.column_stack([q, *sums]))
-    free, level = solved[:, 0], solved[:, 1:]
-    share = np.linalg.solve(sums @ level, level.T)
-    d = free = free - (sums @ free) @ share
-    side, place = np.zeros(m), np.full(m, -1)  # the bound each row is held at, and its row in `inverse`
-    inverse, released = np.empty((0, m)), np.empty(0, int)
+    # With H = LLᵀ, the step is L⁻ᵀz for the z nearest L⁻¹q that meets each constraint cᵀd = (L⁻¹c)ᵀz.
+    target, normals = np.split(forward_solve(L, np.vstack([q, sums])), [1])
+    products, reach = (normals @ normals.T).astype(float), (normals @ target[0]).astype(float)
+    side, place = np.zeros(m), np.full(m, -1)  # the bound each row is held at, and its row in `normals`
     for _ in range(_ROUNDS):
-        beyond = np.flatnonzero((d < low) | (d > high))
+        held = np.flatnonzero(side)
+        active, bounds = np.append(np.arange(len(sums)), place[held]), np.where(side > 0, high, low)[held]
+        forces = np.zeros(len(normals))
+        forces[active] = np.linalg.solve(
+            products[active[:, None], active], reach[active] - np.append(np.zeros(len(sums)), bounds)
+        )
+        d = back_solve(L, target[0] - forces.astype(L.dtype) @ normals).astype(float)
+        d[held] = bounds
+        beyond, released = np.flatnonzero((d < low) | (d > high)), held[forces[place[held]] * side[held] < 0]
         if not len(beyond) and not len(released):
-            return d
+            return _balanced(d, low, high, groups)
         side[beyond], side[released] = np.where(d[beyond] > high[beyond], 1, -1), 0
         if len(new := beyond[place[beyond] < 0]):
-            if len(inverse) + len(new) > min(m, max(600, min(m // 2, 6 * 10**6 // m))):
+            if len(normals) + len(new) > max(600, min(m // 2, 6 * 10**6 // m)):  # SMO would be cheaper
                 return None
-            units = np.zeros((m, len(new)), order="F")
-            units[new, np.arange(len(new))] = 1
-            place[new] = len(inverse) + np.arange(len(new))
-            inverse = np.vstack([inverse, cholesky_solve(L, units).T - level[new] @ share])
+            units = np.zeros((len(new), m), L.dtype)
+            units[np.arange(len(new)), new] = 1
+            place[new], added = len(normals) + np.arange(len(new)), forward_solve(L, units)
+            normals, reach = np.vstack([normals, added]), np.append(reach, added @ target[0])
+            known, products = products, np.empty((len(normals), len(normals)))
+            products[: len(known), : len(known)], products[len(known) :] = known, added @ normals.T
+            products[: len(known), len(known) :] = products[len(known) :, : len(known)].T
         for rows in groups:
             if side[rows].all():  # its sum needs one row to give way
                 side[np.flatnonzero(rows)[-1]] = 0
-        held = np.flatnonzero(side)
-        bounds, columns = np.where(side[held] > 0, high[held], low[held]), inverse[place[held]]
-        forces = np.linalg.solve(columns[:, held], free[held] - bounds)
-        d = free - forces @ columns
-        d[held] = bounds
-        released = held[forces * side[held] < 0]
     return None
+
+
+def _balanced(
+    d: np.ndarray, low: np.ndarray, high: np.ndarray, groups: list[np.ndarray]
+) -> np.ndarray | None:
+    """With what rounding left of each sum shared among the rows that have room."""
+    for rows in groups:
+        room, excess = np.minimum(d - low, high - d) * rows, d @ rows
+        if abs(excess) < room.sum():
+            d = d - room * (excess / room.sum())
+        elif abs(excess) > _DRIFT * np.abs(d).sum():
+            return None
+    return d

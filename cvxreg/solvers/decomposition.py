@@ -28,10 +28,22 @@ from cvxreg.solvers.interior_point import by_rows
 from cvxreg.solvers.smo import WORK_ROWS, smo, survey
 
 BLOCK = 512  # rows for SMO: their float32 kernel matrix stays in the second-level cache
+_LARGEST_BLOCK = 1536  # a block grows with the free rows, since those left out of it undo its work
 _NEWTON_ROWS = 7000  # the most that are factored at once: 0.4 GB
 _INTERIOR_ROWS = 4000  # the most for the last resort
 _NEARLY = 1e-2  # a gap from which the scale is worth measuring
 _PATIENCE = 40  # Newton's steps and dead ends before the search gives up
+_STRIDE = 7919  # a prime, by which each step starts elsewhere among the same random draws
+_SKEW = 16  # the power of those draws; the higher, the less a row's chance depends on its violation
+_SETTLED = 1.35  # the free rows have settled when few more than they want to move
+_ROUGH_DAMPING = 1e-8  # for each row; with more than this, float32 factors the damped matrix well enough
+_ROUGH_ERROR = 1.5e-8  # the typical error of a float32 kernel entry, relative to the largest
+
+# Measured costs, in float32 kernel entries.
+_STEP_COST = 3e5  # of the Python in any step
+_PAIR_COST = 200  # of SMO's bookkeeping for each pair
+_CUBIC_COST, _SQUARE_COST = 0.006, 6  # of Newton's step on m rows, for each m³ and m²
+_ROUGH_COST, _EXACT_COST = 0.6, 1.5  # of an entry in a product, which is never stored
 
 
 @dataclass
@@ -43,11 +55,11 @@ class Rows:
     C: np.ndarray
     g: np.ndarray
     gram: Gram  # that keeps g up to date
-    blur: float = 0.0  # about the error that rounding has left in g
+    error: float = 0.0  # about what rounding has left in g
     checked: bool = False  # the rows near the tube's edge have been recomputed since the last rough step
 
     def take(self, chosen: np.ndarray) -> Rows:
-        return Rows(self.index[chosen], self.a[chosen], self.C[chosen], self.g[chosen], self.gram, self.blur)
+        return Rows(self.index[chosen], self.a[chosen], self.C[chosen], self.g[chosen], self.gram, self.error)
 
 
 class Search:
@@ -70,7 +82,7 @@ class Search:
 
     @cached_property
     def draws(self) -> np.ndarray:
-        return np.random.default_rng(0).uniform(size=2 * len(self.y)) ** 4
+        return np.random.default_rng(0).uniform(size=2 * len(self.y)) ** _SKEW
 
     def spend(self, amount: float) -> None:
         """Σ|a| has grown by this much."""
@@ -105,13 +117,13 @@ class Search:
             rise, fall = self.look(rows)
             if share == 1 and not self.measured and self.gap < _NEARLY * self.dual:
                 self.rescale(rows)
-            goal, noise = share * self.tol * (self.dual - self.beyond), 5 * rows.blur + 8 * EPS * self.unit
+            goal, noise = share * self.tol * (self.dual - self.beyond), 5 * rows.error + 8 * EPS * self.unit
             met = self.gap <= goal and self.violation <= self.unit * math.sqrt(self.tol) / 2
             spent = met or self.violation <= noise  # nothing more can be seen in this g
-            blurred = rows.gram is not self.exact and (
-                self.violation <= noise or rows.blur * self.free * rows.C.mean() > goal / 2
+            too_rough = rows.gram is not self.exact and (
+                self.violation <= noise or rows.error * self.free * rows.C.mean() > goal / 2
             )
-            if self.violation <= floor or (spent and not blurred) or (met and rows.checked):
+            if self.violation <= floor or (spent and not too_rough) or (met and rows.checked):
                 return True
             if self.stalls > _PATIENCE or not self.judge.proceed():
                 return False
@@ -131,33 +143,31 @@ class Search:
             moving = (closeness > 0) | ((rows.a != 0) & (np.abs(rows.a) < rows.C))
             count = int(np.count_nonzero(moving))
             newton = self.newton_pays(count, goal)
-            if blurred and (spent or newton):
+            if too_rough and (spent or newton):
                 self.refresh(rows)
                 floor = 0.0
             elif not (newton and self.newton(rows, np.flatnonzero(moving), rise, closeness)):
-                last = self.choose(rows, rise, fall, last, scatter=count > 3 * self.free + BLOCK)
-                self.smo(
-                    rows,
-                    last,
-                    max(
-                        self.violation * (0.1 if len(rows.a) > BLOCK else 1e-3),
-                        min(floor / 1.2, 0.45 * self.violation),
-                    ),
-                )
+                scatter = count > 2 * self.free + BLOCK
+                last = self.choose(rows, rise, fall, last, scatter)
+                # The rows left out will change a block's answer, so it is not worth many digits.
+                depth = 1e-3 if len(rows.a) <= BLOCK else 0.2 if scatter else 0.1
+                # Under a budget the best pair may show only half of the violation.
+                self.smo(rows, last, max(depth * self.violation, min(floor / 1.2, 0.45 * self.violation)))
 
     def choose(
         self, rows: Rows, rise: np.ndarray, fall: np.ndarray, last: np.ndarray, scatter: bool
     ) -> np.ndarray:
         """The worst rows on each side, and some free rows of the last block, which stop SMO zigzagging."""
-        if len(rows.a) <= BLOCK:
+        block = min(max(BLOCK, self.free), _LARGEST_BLOCK)
+        if len(rows.a) <= block:
             return np.arange(len(rows.a))
         if scatter:  # early on the worst rows lie together, and moving a few of them settles all
-            draws = self.draws[self.judge.steps * 7919 % len(self.y) :][: len(rise)]
+            draws = self.draws[self.judge.steps * _STRIDE % len(self.y) :][: len(rise)]
             rise, fall = np.minimum(rise, rise * draws), np.minimum(fall, fall * draws)
         size = np.abs(rows.a[last])
-        kept = last[(size > 0) & (size < rows.C[last])][: BLOCK // 3]
+        kept = last[(size > 0) & (size < rows.C[last])][: block // 3]
         rise[kept] = fall[kept] = -np.inf
-        count = (BLOCK - len(kept)) // 2
+        count = (block - len(kept)) // 2
         up = np.argpartition(rise, -count)[-count:]
         fall[up] = -np.inf
         return np.concatenate([up, np.argpartition(fall, -count)[-count:], kept])
@@ -176,7 +186,7 @@ class Search:
         left = None if self.left is None else self.left * stretch
         taken = smo(K, g, a, part.C * stretch, self.epsilon / unit, enough / unit, steps, work, left)
         part.a = a / stretch
-        self.effort += (len(K) * (len(K) + 2 * taken) + 200 * taken) * K.itemsize / 4 + 3e5
+        self.effort += (len(K) * (len(K) + 2 * taken) + _PAIR_COST * taken) * K.itemsize / 4 + _STEP_COST
         self.stalls += 10 * np.array_equal(part.a, rows.a[chosen])
         self.merge(rows, chosen, part, current=False)
 
@@ -186,8 +196,10 @@ class Search:
         Once the free rows have settled, SMO needs about as much effort for each digit as it has spent since.
         """
         steps, factored = 4 * max(1, m / _NEWTON_ROWS) ** 3, min(m, _NEWTON_ROWS)
-        cost = steps * (0.012 * factored**3 + 12 * factored**2 + 3e5) * 2**self.setbacks
-        if m > 1.35 * self.free + 50 and self.effort < 30 * cost:
+        cost = (
+            steps * (_CUBIC_COST * factored**3 + _SQUARE_COST * factored**2 + _STEP_COST) * 2**self.setbacks
+        )
+        if m > _SETTLED * self.free + 50 and self.effort < 30 * cost:
             self.unsettled = self.effort
             return False
         digits = min(math.log10(max(self.gap / (goal + 1e-300), 1.0)), 6)
@@ -208,16 +220,18 @@ class Search:
         wanted = 2 * 4**self.setbacks * np.sqrt(q @ q / len(q)) / (np.abs(part.a).max() or part.C.max())
         self.damping = wanted if self.setbacks else min(self.damping / 2, wanted)
 
+        largest = self.exact.largest
+        rough = len(q) > BLOCK and not self.setbacks and self.damping > _ROUGH_DAMPING * len(q) * largest
+
         def fill(jitter: float) -> np.ndarray:
-            K = self.exact.block(part.index)
-            K.flat[:: len(K) + 1] += (
-                self.damping + self.exact.deficit + (jitter + 4 * EPS) * self.exact.largest
-            )
+            K = (self.exact.rough() if rough else self.exact).block(part.index)
+            rounding = (jitter / EPS + 4) * float(np.finfo(K.dtype).eps) * largest
+            K.flat[:: len(K) + 1] += self.damping + self.exact.deficit + rounding
             return K
 
         # Once a budget is spent, each side of the tube keeps its own sum.
         d = bounded_step(fill, q, low, high, side > 0 if self.left == 0 else np.zeros(len(q), bool))
-        if d is None or not q @ d > 0 or abs(d.sum()) > 1e-6 * np.abs(d).sum():
+        if d is None or not q @ d > 0:
             self.setbacks += 1
             return False
         if self.left and side @ d > self.left:
@@ -236,21 +250,21 @@ class Search:
         if len(moved):
             index = ALL if stale is ALL and len(rows.a) == len(self.a) else rows.index[stale]
             rows.g[stale] -= rows.gram.product(index, rows.index[where], change)
-            error = np.linalg.norm(change) * rows.gram.largest * (1.5e-8 if rough else EPS / 4)
-            rows.blur = math.hypot(rows.blur, error)
+            error = np.linalg.norm(change) * rows.gram.largest * (_ROUGH_ERROR if rough else EPS / 4)
+            rows.error = math.hypot(rows.error, error)
         rows.checked = rough and (part.checked or part.gram is self.exact)
         if current:
-            rows.g[chosen], rows.blur = part.g, max(rows.blur, part.blur)
+            rows.g[chosen], rows.error = part.g, max(rows.error, part.error)
         else:
             self.dual += change @ (before + rows.g[where]) / 2
             self.spend((np.abs(part.a[moved]) - np.abs(rows.a[where])).sum())
-            self.effort += len(rows.a) * len(moved) * (0.6 if rough else 1.5)
+            self.effort += len(rows.a) * len(moved) * (_ROUGH_COST if rough else _EXACT_COST)
         rows.a[chosen] = self.a[part.index] = part.a
 
     def refresh(self, rows: Rows) -> None:
         support = np.flatnonzero(self.a != 0)
         rows.g = self.y[rows.index] - self.exact.product(rows.index, support, self.a[support])
-        rows.gram, rows.blur = self.exact, 0.0
+        rows.gram, rows.error = self.exact, 0.0
 
 
 def _warm_start(judge: Judge, problem: Problem) -> np.ndarray | None:

@@ -33,6 +33,7 @@ from cvxreg.solvers.sparse_squares import FEWEST_PASSES, passes_per_factorisatio
 
 _FACTORED = 3000  # the largest Newton system, in rows or in features, where there is another way
 _FACTORISATIONS = 8  # half of those that the interior-point method makes
+_WIDE = 2  # columns for each row, from which the rows are far enough apart for SMO to be quick
 _TALL = 20  # rows for each column, from which coordinate descent crawls and few rows are in doubt
 _FEW_COLUMNS = 100  # with an l1 penalty, more than these are let in only as they prove to matter
 _ALIKE = 1e4  # the condition number from which columns are made orthogonal first
@@ -204,6 +205,8 @@ def solve_linear(judge: Judge, problem: Problem) -> None:
     else:
         if passes >= FEWEST_PASSES and n < _TALL * p:
             coordinate_descent(judge, problem, _FACTORISATIONS * passes)
+        elif p >= _WIDE * n and not problem.loss.smooth:
+            decompose_linear(judge, problem)
         if p >= n and not judge.finished:
             _wide(judge, problem)
         if p <= _FACTORED and not judge.finished:  # XXᵀ loses small columns beside large ones; XᵀX does not

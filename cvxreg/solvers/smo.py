@@ -131,7 +131,7 @@ def survey(
         r = g[k] - b
         rise[k], fall[k] = r + up, -(r + down)
         gap += C[k] * max(abs(r) - epsilon, 0.0) + epsilon * abs(a[k]) - a[k] * r
-        on_edge = (up == down) & ((a[k] != 0) | (epsilon == 0))
+        on_edge = (up == down) & (a[k] != 0)
         edge += g[k] + up if on_edge else 0.0
         free += on_edge
     return gap, edge / max(free, 1), free

@@ -32,11 +32,17 @@ def passes_per_factorisation(data: Dataset) -> int:
 
 
 def _solved(
-    judge: Judge, product: LinearMap, diagonal: np.ndarray, right: np.ndarray, aim: float, passes: int
+    judge: Judge,
+    product: LinearMap,
+    diagonal: np.ndarray,
+    right: np.ndarray,
+    aim: float,
+    passes: int,
+    project: LinearMap = lambda r: r,
 ) -> np.ndarray | None:
     diagonal = np.where(diagonal > 0, diagonal, 1.0)
     enough = aim**2 * (right @ (right / diagonal))
-    for x, r in islice(conjugate_gradients(product, lambda r: r / diagonal, right), passes):
+    for x, r in islice(conjugate_gradients(product, lambda r: r / diagonal, right, project), passes):
         if r @ (r / diagonal) <= enough or not judge.proceed():
             return x
         announce(f"native: iteration {judge.steps:,}")
@@ -64,7 +70,7 @@ def by_gradients(judge: Judge, problem: Problem, passes: int) -> np.ndarray | No
     if moments.p <= moments.n:
         right = transposed @ (s * y) - (s @ y) * centre
         return _solved(judge, on_columns, moments.norms[:-1] ** 2 + lam, right, aim, passes)
-    u = _solved(judge, on_rows, s * csr.squared_norms(X) + lam, balanced(root * y), aim, passes)
+    u = _solved(judge, on_rows, s * csr.squared_norms(X) + lam, root * y, aim, passes, balanced)
     return None if u is None else transposed @ (root * balanced(u))
 
 

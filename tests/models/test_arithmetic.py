@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from cvxreg.kernels.functions import RBF, Polynomial
+from cvxreg.numerics import csr
 from cvxreg.numerics.arithmetic import EPS, correlations, residuals
 from cvxreg.numerics.linalg import cholesky, gram
 
@@ -78,3 +79,35 @@ def test_long_rows_stay_exact_when_vectorised(p):
     hi, lo, error = residuals(X, w, X @ w, 0.0)
     assert (abs(exactly(X @ w) - exactly(X) @ exactly(w) - exactly(hi) - exactly(lo)) <= error).all()
     assert (error < 1e-25 * (np.abs(X) @ np.abs(w))).all()
+
+
+@given(seeds, st.integers(-1, 3), st.sampled_from([0, 1e3]))
+def test_sparse_kernel_products_stay_within_their_bounds(seed, degree, offset):
+    rng = np.random.default_rng(seed)
+    # Common columns go through BLAS, and rare ones through the compiled loop.
+    X = rng.normal(size=(24, 30)) * (rng.random((24, 30)) < np.geomspace(0.9, 0.02, 30))
+    X[:, 0] += offset
+    a, kernel = rng.normal(size=24), RBF(0.3) if degree < 0 else Polynomial(0.3, degree, 0.7)
+    hi, lo, error = kernel.evaluate(sparse.csr_array(X), sparse.csr_array(X), a).T
+    true, tail, _ = kernel.precise_product(X, X, a).T
+    assert (abs((hi - true) + (lo - tail)) <= error).all()
+
+
+@given(seeds, st.sampled_from([np.int32, np.int64]))
+def test_sparse_products_match_dense_ones(seed, index):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(70, 40)) * (rng.random((70, 40)) < np.geomspace(0.9, 0.01, 40))
+    S, d, v = sparse.csr_array(X), rng.random(70) * (rng.random(70) < 0.8), rng.normal(size=40)
+    S.indices, S.indptr = S.indices.astype(index), S.indptr.astype(index)
+    u = d * (X @ v + 2)
+    assert csr.normal_product(S, d, v, 2) == pytest.approx(np.append(u @ X, u.sum()))
+    assert csr.gram(S, d) == pytest.approx((X.T * d) @ X)
+    assert csr.multiplier(S[:30])(S) == pytest.approx(X @ X[:30].T)
+
+
+@given(seeds, st.integers(1, 4), st.integers(1, 4), st.sampled_from([0, 0.7]))
+def test_monomials_give_the_polynomial_kernel(seed, p, degree, coef0):
+    X, kernel = np.random.default_rng(seed).normal(size=(6, p)), Polynomial(0.4, degree, coef0)
+    features = kernel.features(X)
+    assert features.shape[1] == kernel.feature_count(p)
+    assert features @ features.T + coef0**degree == pytest.approx(kernel.block(X, X))

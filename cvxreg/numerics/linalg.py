@@ -114,6 +114,27 @@ def _one_thread(H: np.ndarray) -> AbstractContextManager:
     return team() if len(H) > _PANEL else nullcontext()
 
 
+def shifted_solves(K: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """A row of (K + λI)⁻¹·right for each λ, where K is positive semidefinite.
+
+    K = QTQᵀ with T tridiagonal is a third of the work of an eigendecomposition, and serves as well.
+    """
+    n = len(K)
+    least = 4 * n * EPS * K.diagonal().max() or np.finfo(float).tiny  # rounding leaves K this indefinite
+    if n < 3:
+        return np.array([np.linalg.solve(K + max(shift, least) * np.eye(n), right) for shift in shifts])
+    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(K.T, lower=True, lwork=32 * n)
+    reflectors = np.asfortranarray(reflectors[1:, :-1])
+
+    def rotated(columns: np.ndarray, transpose: str) -> np.ndarray:
+        rest = lapack.dormqr("L", transpose, reflectors, tau, columns[1:], 64 * (n + columns.shape[1]))[0]
+        return np.vstack([columns[:1], rest])
+
+    inner = rotated(right[:, None], "T")
+    solved = [lapack.dgtsv(beside, diagonal + max(shift, least), beside, inner)[3] for shift in shifts]
+    return rotated(np.hstack(solved), "N").T
+
+
 def forward_solve(L: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """L⁻¹ times each of the rows."""
     return blas.get_blas_funcs("trsm", dtype=L.dtype)(1.0, L, rows.T, lower=True).T

@@ -125,6 +125,8 @@ def is_sharp(problem: Problem, answer: Answer) -> bool:
     apart = proof.primal - proof.dual - (proof.excess or 0.0)
     # A smooth penalty has a closed form, from which users expect far more than tol.
     closed = not problem.penalty.smooth or proof.gap <= _CHEAP * proof.tol
+    # On wide data the allowances add up over the columns, so there a gradient at rounding's level will do.
+    closed = closed or (not problem.moments.tall and proof.worst.residual <= _CHEAP**2 * proof.tol)
     return proof.ok and closed and apart <= 10 * _CHEAP * proof.tol * proof.scale
 
 

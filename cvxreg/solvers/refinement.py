@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from cvxreg.numerics.arithmetic import EPS, residuals
-from cvxreg.numerics.linalg import cholesky, cholesky_solve
+from cvxreg.numerics.linalg import cholesky, cholesky_solve, shifted_solves
 from cvxreg.proof.answer import Point
 from cvxreg.proof.curvature import can_factor, least_squares
 from cvxreg.proof.problem import Problem
@@ -78,7 +78,7 @@ def solve_squares(judge: Judge, problem: Problem) -> None:
 
 
 def ridge_path(problems: Sequence[Problem], tol: float) -> np.ndarray | None:
-    """A row of w for each λ, from one eigendecomposition. None for sparse X that is too large for that."""
+    """A row of w for each λ, from one decomposition. None for sparse X that is too large for that."""
     moments = problems[0].moments
     penalties = np.array([[problem.penalty.l2] for problem in problems])
     if moments.tall:
@@ -91,7 +91,6 @@ def ridge_path(problems: Sequence[Problem], tol: float) -> np.ndarray | None:
         )  # small columns lose digits without this
     if moments.data.is_sparse and moments.n > _FACTORED_ROWS:
         return None
-    values, U = eigh(moments.row_gram, driver="evd")
     y = np.sqrt(moments.data.weights) * (moments.data.y - moments.level)
-    duals = (y @ U * (values > len(y) * EPS * values[-1]) / (np.abs(values) + penalties)) @ U.T
-    return np.ascontiguousarray((moments.centred.T @ duals.T).T)
+    duals = shifted_solves(moments.row_gram, y, penalties[:, 0])
+    return duals @ moments.centred if not moments.data.is_sparse else (moments.centred.T @ duals.T).T.copy()

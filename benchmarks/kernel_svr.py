@@ -11,6 +11,7 @@ from sklearnex.svm import SVR as IntelSVR
 
 import cvxreg
 from cvxreg.report import plotting
+from cvxreg.saving import PAGE_WIDTH
 
 CASES = [
     (name, C)
@@ -57,7 +58,7 @@ def case(name, C):
 
 
 def plot(rows):
-    figure = Figure(figsize=(plotting.WIDTH, 4.6))
+    figure = Figure(figsize=(PAGE_WIDTH, 4.6))
     axes = figure.subplots()
     series = {
         "× scikit-learn": "scikit-learn, same gap",
@@ -83,7 +84,9 @@ def main():
         for label, pick in (("**geometric mean**", geometric_mean), ("**least**", min))
     ]
     table(rows + summary)
-    plotting.draw(partial(plot, rows)).savefig(Path(__file__).parents[1] / "docs" / "speed.png", dpi=110)
+    plotting.draw(partial(plot, rows), PAGE_WIDTH).savefig(
+        Path(__file__).parents[1] / "docs" / "speed.png", dpi=110
+    )
 
     X, y = (part[:1500] for part in problem("abalone"))
     general = min(

@@ -12,7 +12,7 @@ PROBLEMS = HERE.parent / "problems"
 if __name__ == "__main__":
     document = comparisons()[-1].document()
     document.save(HERE / "comparison.pdf")
-    document.figures()["fit"].savefig(HERE / "fit.png", dpi=110)
+    document.figures(width=6.5)["fit"].savefig(HERE / "fit.png", dpi=110)
     cvxreg.verify_file(PROBLEMS / "mistakes" / "svr_lost_equality.py").save(HERE / "refutation.pdf")
     cvxreg.derive("svr").save(HERE / "derivation.pdf")
     for study in sorted(PROBLEMS.glob("studies/*.toml")):

@@ -108,6 +108,11 @@ def check_reports(paths: list[Path] | None, *inputs: Any) -> None:
         check_destination(path, inputs, SUFFIXES)
 
 
-def save_reports(document: Any, paths: list[Path]) -> None:
+def is_latex(path: Path) -> bool:
+    return path.suffix.lower() == ".tex"
+
+
+def save_reports(document: Any, paths: list[Path], columns: list[str] | None = None) -> None:
+    """`columns` are for any LaTeX table."""
     for path in paths:
-        say(f"Wrote {document.save(path)}")
+        say(f"Wrote {document.save(path, columns if is_latex(path) else None)}")

@@ -17,13 +17,16 @@ from cvxreg.cli.arguments import (
     TargetFile,
     Weights,
     check_reports,
+    is_latex,
     load_design,
     named_models,
     save_reports,
     suited_models,
 )
 from cvxreg.cli.terminal import progress, show
+from cvxreg.errors import InputError
 from cvxreg.files import check_destination, check_folder
+from cvxreg.saving import COLUMN_WIDTH, FIGURE_SUFFIXES, require_figure_width
 
 
 def compare(
@@ -62,7 +65,15 @@ def compare(
         bool, Option(help="Rescale exactly before solving, or hand over the plain statement.")
     ] = True,
     out: Reports = None,
-    figures: Annotated[Path | None, Option(help="A folder for each figure as its own PNG and PDF.")] = None,
+    figures: Annotated[
+        Path | None, Option(help="A folder for each figure as its own PNG, PDF and SVG.")
+    ] = None,
+    figure_width: Annotated[
+        float, Option(help="Of those files, in inches. By default a journal's column; a page is 6.5.")
+    ] = COLUMN_WIDTH,
+    columns: Annotated[
+        str | None, Option(help="The columns of a .tex table, such as solver,form,gap,ms.")
+    ] = None,
     tables: Annotated[Path | None, Option(help="A folder for each table as its own CSV.")] = None,
     title: Annotated[str, Option(help="The report's title.")] = "Solver comparison",
     as_json: Json = False,
@@ -81,6 +92,9 @@ def compare(
     plan = Plan(solver or None, None, tol or None, repeats)
     named = named_models(model or ["least-squares"], parameters)
     check_reports(out, file, target_file)
+    require_figure_width(figure_width)
+    if columns and not any(map(is_latex, out or [])):
+        raise InputError("--columns is for a LaTeX table. Add --out table.tex.")
     for folder in filter(None, (figures, tables)):
         check_folder(folder)
     with progress():
@@ -93,9 +107,9 @@ def compare(
         document = result.document()
         for path in document.table_paths(tables) if tables else ():
             check_destination(path, [file, target_file])
-        save_reports(document, out or [])
-        for suffix in (".png", ".pdf") if figures else ():
-            document.save_figures(figures, suffix)
+        save_reports(document, out or [], [name.strip() for name in columns.split(",")] if columns else None)
+        for suffix in FIGURE_SUFFIXES if figures else ():
+            document.save_figures(figures, suffix, figure_width)
         if tables:
             document.save_tables(tables)
     show(result, as_json)

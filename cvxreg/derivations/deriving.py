@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -120,13 +120,13 @@ class Derived(Reportable):
         """The dual, as mathematics that needs only amsmath."""
         return LaTeX().program(self.program)
 
-    def save(self, path: StrPath) -> Path:
+    def save(self, path: StrPath, columns: Sequence[str] | None = None) -> Path:
         """Write the working as .pdf, .png, .html or .tex, or the result as .py or .json."""
         code = getattr(self.setting.statements["primal"], "__code__", None)
         path = check_destination(path, [code and code.co_filename], SUFFIXES)
         if path.suffix.lower() == ".py":
             return write_atomically(path, self.source().encode())
-        return super().save(path)
+        return super().save(path, columns)
 
     def to_dict(self) -> dict[str, Any]:
         return {

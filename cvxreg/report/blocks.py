@@ -58,11 +58,15 @@ class Table:
     failed: Mapping[str, Any] | pd.DataFrame = field(default_factory=dict)
     max_rows: int = 60
     keys: int = 1  # the leading columns to repeat when a wide table is set in parts
+    note: str = ""  # under the table, in a paper
+    # Further columns that a user may choose for a paper; and other names for the frame's own.
+    spare: pd.DataFrame | None = None
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` is called at most once, in the shared style, and only for a format that shows figures."""
+    """`draw` is called in the shared style, at most once for each width, and only if a figure is wanted."""
 
     name: str  # the stem of its file
     caption: str

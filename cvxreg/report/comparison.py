@@ -8,6 +8,8 @@ import pandas as pd
 
 from cvxreg.comparison.results import MEASURES, Comparison, Entry
 from cvxreg.report import sections, solving
+from cvxreg.report.blocks import Format
+from cvxreg.report.digits import objective_digits, significant
 from cvxreg.report.document import (
     Block,
     Bullets,
@@ -24,6 +26,7 @@ from cvxreg.report.figures import fits
 from cvxreg.report.formulas import typeset
 
 _SMALL = ".1e"
+_INTRODUCTIONS = {"primal": "The primal, with each constraint’s multiplier beside it:", "dual": "The dual:"}
 _PROVEN = (
     "A solver's own status is not evidence. An answer is proven when its objective is within tol of a lower "
     "bound from the dual, and every KKT condition holds."
@@ -38,22 +41,20 @@ def _words(result: Comparison) -> dict[str, str]:
 
 
 def _overview(result: Comparison) -> Table:
-    table = result.ran
-    rows = [
-        {
-            "model": entry.label,
-            _words(result)[
-                "certified"
-            ]: f"{(own := table[table.model == entry.label]).certified.sum()} of {len(own)}",
-            "optimum": entry.best.answer.certificate.primal
-            if entry.best and entry.best.answer and entry.best.ok
-            else np.nan,
-            "worst gap": own.gap.max(),
-            "worst KKT residual": own.kkt_residual.max(),
-        }
-        for entry in result.entries
-    ]
-    formats = {"optimum": ".9g", "worst gap": _SMALL, "worst KKT residual": _SMALL}
+    rows = []
+    for entry in result.entries:
+        own, best = result.ran[result.ran.model == entry.label], entry.best
+        rows.append(
+            {
+                "model": entry.label,
+                _words(result)["certified"]: f"{own.certified.sum()} of {len(own)}",
+                "optimum": best.answer.certificate.primal if best and best.answer and best.ok else np.nan,
+                "worst gap": own.gap.max(),
+                "worst KKT residual": own.kkt_residual.max(),
+            }
+        )
+    optimum = significant(objective_digits(result.table.tol.min()))
+    formats: dict[str, Format] = {"optimum": optimum, "worst gap": _SMALL, "worst KKT residual": _SMALL}
     return Table("overview", pd.DataFrame(rows), "Each model at a glance.", formats)
 
 
@@ -71,8 +72,7 @@ def _agreement(rows: pd.DataFrame, suffix: str) -> Table | None:
     caption = (
         "How far each answer is from the same solver's answer to the other form, and from the "
         f"{'closed form' if 'closed form: w' in frame else 'best answer'}. Distances are relative; "
-        f"predictions "
-        "are in robust standard deviations of the target."
+        "predictions are in robust standard deviations of the target."
     )
     return (
         Table(f"agreement{suffix}", frame, caption, dict.fromkeys(frame.columns[2:], solving.rough), keys=2)
@@ -84,15 +84,12 @@ def _agreement(rows: pd.DataFrame, suffix: str) -> Table | None:
 def _fit_figures(result: Comparison, entry: Entry, suffix: str) -> Iterator[Block]:
     assert entry.best and entry.best.answer
     answer, a = entry.best.answer, entry.best.answer.multipliers
-    source = (
-        f"From {entry.best.solver}'s {entry.best.form} "
-        f"solve{', which is not certified' * (not entry.best.ok)}."
-    )
-    source += f" A random {fits.MOST_POINTS:,} rows are drawn." * (len(entry.data.y) > fits.MOST_POINTS)
-    epsilon, support = (
-        answer.predictor.epsilon,
-        a != 0 if a is not None and entry.model.has_support_vectors else None,
-    )
+    source = f"From {entry.best.solver}'s {entry.best.form} solve"
+    source += "." if entry.best.ok else ", which is not certified."
+    if len(entry.data.y) > fits.MOST_POINTS:
+        source += f" A random {fits.MOST_POINTS:,} rows are drawn."
+    epsilon = answer.predictor.epsilon
+    support = a != 0 if a is not None and entry.model.has_support_vectors else None
 
     def curve(X: np.ndarray) -> np.ndarray:
         return answer.predictor(entry.transform(X))
@@ -114,7 +111,7 @@ def _model(result: Comparison, entry: Entry, suffix: str) -> Iterator[Block]:
     rows = result.table[result.table.model == entry.label]
     yield Heading(f"{entry.model.title} {entry.label.removeprefix(entry.model.name)}".strip())
     for form, statement in entry.model.statements().items():
-        yield Paragraph(f"The {form}{', with each constraint’s multiplier beside it' * (form == 'primal')}:")
+        yield Paragraph(_INTRODUCTIONS[form])
         yield Maths(typeset(statement))
     if remark := entry.model.remark():
         yield Paragraph(remark)
@@ -147,7 +144,7 @@ def _fits(result: Comparison) -> Iterator[Block]:
             "coefficients",
             frame,
             "The best answer's coefficients, in the data's own units.",
-            dict.fromkeys(frame.columns[1:], ".10g"),
+            dict.fromkeys(frame.columns[1:], sections.COEFFICIENT),
         )
     quality = result.quality.rename(
         columns={"rmse": "RMSE", "mae": "MAE", "r2": "R² (centred)", "r2_uncentred": "R² (uncentred)"}
@@ -155,7 +152,7 @@ def _fits(result: Comparison) -> Iterator[Block]:
     if all(entry.model.parameters().get("fit_intercept", True) for entry in result.entries):
         quality = quality.drop(columns="R² (uncentred)")
     caption = "Fit to the training rows, which says nothing of new ones."
-    yield Table("quality", quality, caption, dict.fromkeys(quality.columns[1:], ".6g"))
+    yield Table("quality", quality, caption, sections.score_formats(quality))
 
 
 def _for_a_paper(result: Comparison) -> Table:
@@ -175,7 +172,7 @@ def document(result: Comparison) -> Document:
         *sections.describe(result.data),
     ]
     for k, entry in enumerate(result.entries):
-        blocks += _model(result, entry, f"-{k + 1}-{entry.model.name}" * several)
+        blocks += _model(result, entry, f"-{k + 1}-{entry.model.name}" if several else "")
     if any(entry.best for entry in result.entries):
         blocks += _fits(result)
         blocks += solving.side_by_side(result, "proven gap" if result.proven else "gap, as checked")

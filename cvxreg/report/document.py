@@ -26,14 +26,14 @@ from cvxreg.report.blocks import (
     Table,
     Verdict,
 )
-from cvxreg.report.exports import to_csv, to_json
+from cvxreg.report.exports import chosen, to_csv, to_json
 from cvxreg.report.latex import to_article, to_latex
+from cvxreg.saving import COLUMN_WIDTH, FIGURE_SUFFIXES, PAGE_WIDTH, require_figure_width
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 __all__ = [
-    "FIGURE_SUFFIXES",
     "SUFFIXES",
     "Block",
     "Bullets",
@@ -50,7 +50,6 @@ __all__ = [
 ]
 
 SUFFIXES = (".pdf", ".png", ".html", ".csv", ".json", ".tex")
-FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +82,7 @@ class Document:
     title: str
     blocks: Sequence[Block]
     data: Data = field(default_factory=Data)
+    _drawn: dict[float, dict[str, matplotlib.figure.Figure]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         for kind in (Figure, Table):
@@ -90,14 +90,16 @@ class Document:
             if repeated := [name for name, count in names.items() if count > 1]:
                 raise ValueError(f"Each {kind.__name__} needs a name of its own; repeated: {repeated}")
 
-    def save(self, path: StrPath) -> Path:
-        """Write one file, in the format that its suffix names."""
+    def save(self, path: StrPath, columns: Sequence[str] | None = None) -> Path:
+        """Write one file, in the format that its suffix names. `columns` are those of a LaTeX table."""
         path = check_destination(path, suffixes=SUFFIXES)
-        return write_atomically(path, self.render(path.suffix))
+        return write_atomically(path, self.render(path.suffix, columns))
 
-    def render(self, suffix: str) -> bytes:
+    def render(self, suffix: str, columns: Sequence[str] | None = None) -> bytes:
         """What `save` would write to a file with this suffix."""
         kind = suffix.lower().removeprefix(".")
+        if columns is not None and (kind != "tex" or self.data.article):
+            raise InputError("Columns can be chosen only for a LaTeX table, in a .tex file.")
         if kind in ("pdf", "png", "html"):
             from cvxreg.report.pages import typeset
 
@@ -109,16 +111,23 @@ class Document:
         elif kind == "tex" and self.data.article:
             text = to_article(self.title, self.blocks)
         elif kind == "tex" and (table := self.data.tex) is not None:
-            text = to_latex(table if isinstance(table, Table) else Table("table", table, self.title))
+            table = table if isinstance(table, Table) else Table("table", table, self.title)
+            text = to_latex(table if columns is None else chosen(table, columns))
         else:
             raise InputError(f"This report has no .{kind} form. Save it as .pdf, .png or .html.")
         return text.encode(errors="backslashreplace")
 
-    def figures(self) -> dict[str, matplotlib.figure.Figure]:
-        """The matplotlib figures, by name."""
-        return dict(self._figures)
+    def figures(self, width: float = COLUMN_WIDTH) -> dict[str, matplotlib.figure.Figure]:
+        """The matplotlib figures, by name, laid out for a width in inches."""
+        from cvxreg.report.plotting import draw
 
-    def save_figures(self, folder: StrPath, suffix: str = ".png") -> list[Path]:
+        require_figure_width(width)
+        if width not in self._drawn:
+            figures = [block for block in self.blocks if isinstance(block, Figure)]
+            self._drawn[width] = {figure.name: draw(figure.draw, width) for figure in figures}
+        return dict(self._drawn[width])
+
+    def save_figures(self, folder: StrPath, suffix: str = ".png", width: float = COLUMN_WIDTH) -> list[Path]:
         """Write each figure to a file named after it."""
         from cvxreg.report.plotting import render
 
@@ -126,7 +135,7 @@ class Document:
         if f".{kind}" not in FIGURE_SUFFIXES:
             raise unknown("figure format", suffix, FIGURE_SUFFIXES)
         paths = self.figure_paths(check_folder(folder), f".{kind}")
-        figures = self._figures.values()
+        figures = self.figures(width).values()
         return [
             write_atomically(path, render(figure, kind)) for path, figure in zip(paths, figures, strict=True)
         ]
@@ -153,13 +162,7 @@ class Document:
         return [Path(folder, stem + suffix) for stem in _stems(names)]
 
     @cached_property
-    def _figures(self) -> dict[str, matplotlib.figure.Figure]:
-        from cvxreg.report.plotting import draw
-
-        return {block.name: draw(block.draw) for block in self.blocks if isinstance(block, Figure)}
-
-    @cached_property
     def _drawings(self) -> dict[str, bytes]:
         from cvxreg.report.plotting import render
 
-        return {name: render(figure, "svg") for name, figure in self._figures.items()}
+        return {name: render(figure, "svg") for name, figure in self.figures(PAGE_WIDTH).items()}

@@ -3,14 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cvxreg.errors import InputError, unknown
 from cvxreg.report.blocks import Format, Table
+from cvxreg.report.digits import paddings
 
 # A spreadsheet runs what starts with one of these signs, unless it is simply a number.
 _FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|\s*[=+@-])")
@@ -66,12 +69,16 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
+def _with_signs(number: str) -> str:
+    return number.replace("inf", "∞").replace("-", "−")
+
+
 def display(value: Any, style: Format | None = None) -> str:
     """A value as a reader should see it."""
     if _is_missing(value):
         return "–"
     if callable(style):
-        return style(value)
+        return _with_signs(style(value))
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if not _is_number(value):
@@ -80,21 +87,40 @@ def display(value: Any, style: Format | None = None) -> str:
         style = "d" if isinstance(value, Integral) else ".6g"
     if style.endswith("d") and not isinstance(value, Integral):  # a gap turns a column of counts to floats
         style = f"{style[:-1]}.0f"
-    return format(value, style).replace("inf", "∞").replace("-", "−")
+    return _with_signs(format(value, style))
+
+
+def chosen(table: Table, names: Sequence[str]) -> Table:
+    """With these columns, in this order. Letter case does not matter."""
+    spare = pd.DataFrame() if table.spare is None else table.spare
+    columns = dict(spare.items()) | dict(table.frame.items())
+    headings = {str(name): name for name in columns}
+    headings |= {alias: name for alias, name in table.aliases.items() if name in columns}
+    known = {name.casefold(): heading for name, heading in headings.items()}
+    if isinstance(names, str) or not len(names):
+        raise InputError(f"columns must be a list of names, from: {', '.join(headings)}.")
+    for name in names:
+        if str(name).casefold() not in known:
+            raise unknown("column", name, list(headings))
+    picked = [headings.get(name) or known[str(name).casefold()] for name in names]
+    return replace(table, frame=pd.DataFrame({name: columns[name] for name in picked}))
 
 
 def columns(table: Table, rows: int | None = None, most: int | None = None) -> list[dict[str, Any]]:
-    """For the first `most` columns: the name, `rows` cells as text, whether numeric, and the failed rows."""
+    """For the first `most` columns: the name, `rows` cells as text, their paddings, and the failed rows."""
     described = []
     for name, column in table.frame.iloc[:rows, :most].items():
         values = column.tolist()
         present = [value for value in values if not _is_missing(value)]
         flags = list(table.failed.get(name, ()))[: len(values)]
+        cells = [display(value, table.formats.get(name)) for value in values]
+        numeric = bool(present) and all(map(_is_number, present))
         described.append(
             {
                 "name": str(name),
-                "cells": [display(value, table.formats.get(name)) for value in values],
-                "numeric": bool(present) and all(map(_is_number, present)),
+                "cells": cells,
+                "numeric": numeric,
+                "paddings": paddings(cells) if numeric else [""] * len(cells),
                 "failed": [row for row, flag in enumerate(flags) if not _is_missing(flag) and flag],
             }
         )

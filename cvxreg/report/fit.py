@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cvxreg.report import sections
+from cvxreg.report.digits import significant
 from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import diagnostics, fits
 from cvxreg.studies.single import SingleFit
@@ -25,7 +26,7 @@ def _scores(result: SingleFit, found: dict[str, Any]) -> Table:
         [(name, count, scores["rmse"], scores["mae"], scores["r2"]) for name, count, scores in rows],
         columns=["rows", "count", "RMSE", "MAE", "R²"],
     )
-    return Table("scores", frame, caption, {"count": ",d", "RMSE": ",.6g", "MAE": ",.6g", "R²": ".4f"})
+    return Table("scores", frame, caption, {"count": ",d"} | sections.score_formats(frame))
 
 
 def _residuals(result: SingleFit) -> Iterator[Block]:
@@ -68,7 +69,12 @@ def _tuning(result: SingleFit) -> Iterator[Block]:
     frame = search.tried[~search.tried.estimated].drop(columns="estimated")
     frame = frame.sort_values("error", kind="stable").rename(columns={"error": criterion})
     caption = "The best that were tried. The JSON report has them all."
-    yield Table("tuning", frame.head(_BEST), caption, dict.fromkeys(frame, ",.7g"))
+    yield Table(
+        "tuning",
+        frame.head(_BEST),
+        caption,
+        dict.fromkeys(frame, significant(3)) | {criterion: significant(4)},
+    )
 
 
 def _proof(result: SingleFit) -> Iterator[Block]:
@@ -107,7 +113,12 @@ def document(result: SingleFit) -> Document:
         terms = pd.DataFrame(
             [("(intercept)", found["intercept"]), *found["coef"].items()], columns=["term", "coefficient"]
         )
-        table = Table("coefficients", terms, "Coefficients, in the file's own units.", {"coefficient": ".9g"})
+        table = Table(
+            "coefficients",
+            terms,
+            "Coefficients, in the file's own units.",
+            {"coefficient": sections.COEFFICIENT},
+        )
         blocks += [Heading("Coefficients"), table]
     blocks += [
         *sections.describe(replace(result.data, notes=tuple(result.notes))),

@@ -16,16 +16,12 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogFormatterMathtext, LogFormatterSciNotation
 
 from cvxreg.report import fonts
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-WIDTH = 6.5  # inches: the page's text width, at which a figure's type has its stated size
+from cvxreg.report.looks import COLOURS
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "font.family": fonts.BASE_FAMILY,
-    "font.size": 8.5,
-    "figure.figsize": (WIDTH, 3.3),
+    "font.size": 8,
     "figure.constrained_layout.use": True,
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -36,9 +32,13 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#e4e4e4",
     "grid.linewidth": 0.5,
     "legend.frameon": False,
+    "legend.columnspacing": 1.0,
+    "legend.handletextpad": 0.4,
+    "legend.handlelength": 2.2,
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
-    "savefig.dpi": 200,
+    "lines.markeredgewidth": 0.7,
+    "savefig.dpi": 300,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.hashsalt": "cvxreg",  # otherwise the ids are random
 }
@@ -86,9 +86,12 @@ def _settle_text(figure: Figure) -> None:
             text.set_fontfamily([*text.get_fontfamily(), *map(_family, coverage.files)])
 
 
-def draw(function: Callable[[], Figure]) -> Figure:
-    """Call `function` in the shared style. Crowds of points become an image, which keeps files small."""
-    with style():
+def draw(function: Callable[[], Figure], width: float) -> Figure:
+    """Call `function` in the shared style, for a figure so many inches wide.
+
+    Crowds of points become an image, which keeps files small.
+    """
+    with style(), matplotlib.rc_context({"figure.figsize": (width, width / 2)}):
         figure = function()
         _settle_text(figure)
     for axes in figure.axes:

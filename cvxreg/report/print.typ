@@ -41,8 +41,9 @@
   )
   let words(strings) = strings.map(string => string.split()).flatten()
   let weight = if column.failed.len() > 0 { "bold" } else { "regular" }
-  let cells = widest(column.cells, weight)
-  let word = calc.max(widest(words(column.cells), weight), widest(words((column.name,)), "bold"))
+  let padded = column.cells.zip(column.paddings).map(pair => pair.join())
+  let cells = widest(padded, weight)
+  let word = calc.max(widest(words(padded), weight), widest(words((column.name,)), "bold"))
   let full = calc.max(cells, widest((column.name,), "bold"))
   // Long text gets more room, so that its rows stay short.
   let prose = calc.min(cells, calc.max(9 * size, calc.min(cells / 4, 24 * size)))
@@ -63,9 +64,11 @@
     spare -= extra
     waiting -= 1
   }
-  let cell(column, row) = if row in column.failed {
-    table.cell(fill: red.lighten(88%), text(red, weight: "bold", wrap(column.cells.at(row))))
-  } else { wrap(column.cells.at(row)) }
+  let cell(column, row) = {
+    let body = wrap(column.cells.at(row))
+    if column.numeric { body = box(body + hide(column.paddings.at(row))) }
+    if row in column.failed { table.cell(fill: red.lighten(88%), text(red, weight: "bold", body)) } else { body }
+  }
   let rows = columns.first().cells.len()
   set table.cell(breakable: false)
   block(breakable: rows > 16, above: 0.8em, table(
@@ -112,11 +115,12 @@
     })
   },
   heading: it => heading(level: it.level, wrap(it.text)),
-  paragraph: it => par(wrap(it.text)),
+  paragraph: it => block(sticky: it.text.ends-with(":"), par(wrap(it.text))),
   bullets: it => list(..it.items.map(wrap)),
   facts: it => context {
     set text(10pt)
     let names = calc.max(0pt, ..it.items.map(((name, _)) => measure(text(10pt, name)).width))
+    show: block.with(breakable: it.items.len() > 12)
     grid(
       columns: (calc.min(names + 1pt, 0.3 * width), 1fr),
       column-gutter: 1.4em,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cvxreg.comparison.problems import ProblemComparison
 from cvxreg.report import sections, solving
+from cvxreg.report.digits import objective_digits, significant
 from cvxreg.report.document import Block, Bullets, Data, Document, Figure, Heading, Table, Verdict
 from cvxreg.report.figures import solvers
 
@@ -27,8 +28,9 @@ def _overview(result: ProblemComparison) -> Table:
                 else None,
             }
         )
+    optimum = significant(objective_digits(result.table.tol.min()))
     caption = "Each problem at a glance. Variables and constraints are counted by their entries."
-    return Table("overview", pd.DataFrame(rows), caption, {"optimum": ".9g"}, max_rows=len(rows))
+    return Table("overview", pd.DataFrame(rows), caption, {"optimum": optimum}, max_rows=len(rows))
 
 
 def _profile(result: ProblemComparison) -> Iterator[Block]:

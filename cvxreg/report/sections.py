@@ -10,17 +10,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 from llvmlite.binding import get_host_cpu_name
 from threadpoolctl import threadpool_info
 
 from cvxreg import __version__
 from cvxreg.data.dataset import Dataset
-from cvxreg.numerics.threads import allowed
+from cvxreg.numerics.threads import allowed, cores
+from cvxreg.report.blocks import Format
+from cvxreg.report.digits import significant
 from cvxreg.report.document import Block, Bullets, Facts, Heading, Paragraph, Table
 from cvxreg.solvers.backends import PACKAGES
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "cvxpy")
+COEFFICIENT = significant(5)
+_SCORES: dict[str, Format] = {
+    "RMSE": significant(4),
+    "MAE": significant(4),
+    "± sd": significant(2),
+    "R²": ".3f",
+}
+
+
+def score_formats(frame: pd.DataFrame) -> dict[str, Format]:
+    """For those of its columns that are scores."""
+    return {name: style for name in frame for score, style in _SCORES.items() if str(name).startswith(score)}
 
 
 def describe(data: Dataset) -> list[Block]:
@@ -37,14 +50,14 @@ def describe(data: Dataset) -> list[Block]:
             "greatest": np.append(data.y.max(), highest),
         }
     )
-    weights = " Each row's loss is multiplied by its sample weight." * data.weighted
+    weights = " Each row's loss is multiplied by its sample weight." if data.weighted else ""
+    formats: dict[str, Format] = {"mean": significant(4), "standard deviation": significant(4)}
+    formats |= {"least": ",.7g", "greatest": ",.7g"}
     return [
         Heading("Data"),
-        Paragraph(f"{n:,} rows and {p:,} feature{'s' * (p != 1)}.{weights}"),
+        Paragraph(f"{n:,} rows and {p:,} {'feature' if p == 1 else 'features'}.{weights}"),
         *([Bullets(data.notes)] if data.notes else []),
-        Table(
-            "data", columns, "The columns, as given.", dict.fromkeys(columns.columns[1:], ",.7g"), max_rows=25
-        ),
+        Table("data", columns, "The columns, as given.", formats, max_rows=25),
     ]
 
 
@@ -66,7 +79,7 @@ def _machine() -> dict[str, Any]:
     return {
         "system": platform.platform(),
         "processor": _processor(),
-        "cores": cpu_count(),  # that this process may use
+        "cores": cores(),
         "threads": threads,
         # threadpoolctl cannot see Apple's Accelerate.
         "blas": sorted(blas) or [np.show_config("dicts")["Build Dependencies"]["blas"]["name"]],

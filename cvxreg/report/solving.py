@@ -11,6 +11,7 @@ import pandas as pd
 from cvxreg.comparison.table import Compared
 from cvxreg.comparison.timing import Trial
 from cvxreg.report import sections
+from cvxreg.report.digits import lower_bound, objective_digits, significant, upper_bound
 from cvxreg.report.document import Block, Figure, Heading, Table
 from cvxreg.report.figures import solvers
 
@@ -36,7 +37,7 @@ def rough(value: float) -> str:
 
 
 def _milliseconds(seconds: float) -> str:
-    return f"{1e3 * seconds:,.{int(seconds < 0.01)}f}"
+    return f"{1e3 * seconds:,.{1 if seconds < 0.01 else 0}f}"
 
 
 def solver_table(
@@ -49,10 +50,16 @@ def solver_table(
         headings["compile_time"] = "compiling"
     frame = rows[[*result.keys, *headings]].rename(columns=headings)
     frame["claim"] = frame.claim.replace({"optimal_inaccurate": "inaccurate", "user_limit": "at limit"})
-    formats: dict[str, Any] = {words["primal"]: ".9g", words["dual"]: ".9g", "gap": rough, "KKT": rough}
-    formats |= {"tol": "g"} | dict.fromkeys(("ms", "spread", "compiling"), _milliseconds)
+    tol = rows.tol.min()
+    formats: dict[str, Any] = {words["primal"]: upper_bound(tol), words["dual"]: lower_bound(tol)}
+    if words["primal"] == "objective":  # of a problem that may be maximised, so neither way is outwards
+        formats = dict.fromkeys(formats, significant(objective_digits(tol)))
+    formats |= {"gap": rough, "KKT": rough}
+    formats |= {
+        "tol": lambda tol: f"{tol:.0e}" if float(f"{tol:.0e}") == tol else f"{tol:g}"
+    } | dict.fromkeys(("ms", "spread", "compiling"), _milliseconds)
     failed = {words["certified"]: ~rows.certified & rows.index.isin(result.judged.index)}
-    return Table(name, frame, caption, formats, failed, keys=len(result.keys))
+    return Table(name, frame, caption, formats, failed, keys=len(result.keys), aliases=headings)
 
 
 def tightest(rows: pd.DataFrame) -> pd.DataFrame:
@@ -90,13 +97,10 @@ def side_by_side(result: Compared, measure: str) -> Iterator[Block]:
     pooled = result.table[result.subject].nunique() > _MOST_PANELS
     conditions = result.conditions
     conditions = conditions[conditions.tol == conditions.groupby(result.subject).tol.transform("min")]
-    runs = conditions[[key for key in result.keys if key != "tol"]].agg(", ".join, axis=1)
     yield Heading("The solvers side by side")
     scope = f", over every {result.subject}" if pooled else ""
     caption = f"The worst KKT residual of each kind{scope}. Exact zeros are drawn at {solvers.FLOOR:.0e}."
-    yield Figure(
-        "kkt-residuals", caption, partial(solvers.kkt_residuals, panelled(conditions.assign(run=runs)))
-    )
+    yield Figure("kkt-residuals", caption, partial(solvers.kkt_residuals, panelled(conditions)))
 
     answered = result.table.dropna(subset="gap")
     caption = f"Time against accuracy{scope}. Lower left is better; a hollow marker fell short of its tol."
@@ -109,13 +113,19 @@ def for_a_paper(result: Compared, short: Mapping[str, str], words: Mapping[str, 
     """The solver table, narrow enough for a page of LaTeX, with each subject under its `short` name."""
     ran = result.ran
     table = solver_table(result, ran, "solvers", words, "")
-    frame = table.frame.drop(columns=["claim", words["dual"], "steps", "compiling"], errors="ignore")
-    frame = frame.rename(columns={words["primal"]: "objective"})
+    spare = pd.DataFrame(dict(ran.items()) | dict(table.frame.items()))
+    spare[result.subject] = ran[result.subject].map(short)
+    left_out = ["claim", words["dual"], "steps", "compiling"]
+    if ran.spread.isna().all():
+        left_out.append("spread")
+    shown = [name for name in table.frame if name not in left_out]
     if len(short) > 1:
-        frame.insert(0, result.subject, ran[result.subject].map(short))
-    caption = " ".join([caption, TIMES, *_all_settings(ran)])
+        shown.insert(0, result.subject)
+    note = " ".join([TIMES, *_all_settings(ran)])
+    formats = dict.fromkeys(ran.select_dtypes(float), ".1e") | dict(table.formats)
+    formats["objective"] = significant(objective_digits(ran.tol.min()))
     return replace(
-        table, frame=frame, caption=caption, formats={**table.formats, "objective": ".8g"}, failed={}
+        table, frame=spare[shown], spare=spare, caption=caption, note=note, formats=formats, failed={}
     )
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvxreg.proof.moments import Moments
 from cvxreg.report import sections
+from cvxreg.report.blocks import Format
+from cvxreg.report.digits import significant
 from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import descent as descent_figures
 from cvxreg.report.figures import fits
 from cvxreg.report.study_solvers import solver_section
-from cvxreg.solvers.gradient_descent import descend
 from cvxreg.studies import StudyResult, StudyResults, splits
 from cvxreg.studies.planning import Candidate
 
@@ -27,7 +27,10 @@ _HEADINGS = {
     "r2": "R²",
     "gap": "worst gap",
 }
-_FORMATS = {"RMSE": ",.5g", "± sd": ",.5g", "MAE": ",.5g", "R²": ".4f", "worst gap": ".0e", "seconds": ".2g"}
+
+
+def _formats(frame: pd.DataFrame) -> dict[str, Format]:
+    return sections.score_formats(frame) | {"worst gap": ".0e", "seconds": significant(2)}
 
 
 def _split(result: StudyResult) -> str:
@@ -77,7 +80,16 @@ def _summary(result: StudyResult) -> Table:
         )
         if frame.model.nunique() > 1:
             caption += " The first was selected on these rows, so its scores are optimistic."
-    return Table("summary", frame, caption, _FORMATS, {passed: ~frame[passed]}, max_rows=20)
+    return Table(
+        "summary",
+        frame,
+        caption,
+        _formats(frame),
+        {passed: ~frame[passed]},
+        max_rows=20,
+        spare=result.summary,
+        aliases=_HEADINGS | {"certified": passed},
+    )
 
 
 def _models(result: StudyResult) -> Iterator[Block]:
@@ -88,9 +100,9 @@ def _models(result: StudyResult) -> Iterator[Block]:
         ranked = ranked[ranked.model.isin(_leading(result, result.candidates))]
     ranked = ranked.head(20)
     if result.folds and len(ranked) > 1:
-        caption = (
-            "Held-out error" + ", with its standard deviation over the folds" * (len(result.folds) > 1) + "."
-        )
+        caption = "Held-out error."
+        if len(result.folds) > 1:
+            caption = "Held-out error, with its standard deviation over the folds."
         draw = partial(
             fits.ranking,
             list(ranked.model),
@@ -101,7 +113,8 @@ def _models(result: StudyResult) -> Iterator[Block]:
         yield Figure("scores", caption, draw)
     if len(result.test):
         caption = f"Each fit to every row, scored on {result.inputs.source.test}."
-        yield Table("test", result.test.rename(columns=_HEADINGS), caption, _FORMATS, max_rows=20)
+        frame = result.test.rename(columns=_HEADINGS)
+        yield Table("test", frame, caption, _formats(frame), max_rows=20)
     if len(failures := result.table[~result.table.certified]):
         yield Table(
             "failures",
@@ -152,7 +165,9 @@ def _fits(result: StudyResult) -> Iterator[Block]:
     ):
         if len(long := long[long.model.isin(leading)]):
             frame = sections.pivoted(long, rows, "model", values)
-            yield Table(name, frame, caption, dict.fromkeys(frame.columns[1:], ".9g"), max_rows=30)
+            yield Table(
+                name, frame, caption, dict.fromkeys(frame.columns[1:], sections.COEFFICIENT), max_rows=30
+            )
     if "ridge-path" in wanted:
         yield _ridge_path(result)
     if "support-vectors" in wanted:
@@ -179,7 +194,8 @@ def _ridge_path(result: StudyResult) -> Block:
     )
     label = "standardised coefficient" if path[0].candidate.standardize else "coefficient"
     caption = "The ridge path: the penalty shrinks every coefficient towards zero."
-    caption += f" The {_MOST_LINES} largest are drawn." * (frame.shape[1] > _MOST_LINES)
+    if frame.shape[1] > _MOST_LINES:
+        caption += f" The {_MOST_LINES} largest are drawn."
     return Figure(
         "ridge-path",
         caption,
@@ -204,17 +220,8 @@ def _support_vectors(result: StudyResult) -> Block:
 
 def _descent(result: StudyResult) -> Iterator[Block]:
     wanted, settings = result.study.output.figures, result.study.gradient_descent
-    if not ({"cost-surface", "learning-rates"} & set(wanted) or settings.learning_rates):
+    if not (descents := result.descents):
         return
-    run = partial(
-        descend,
-        Moments(result.data, True),
-        0.0,
-        iterations=settings.iterations,
-        standardize=settings.standardize,
-    )
-    rates = settings.learning_rates or run(iterations=0).limit * np.array([0.01, 0.1, 0.5, 0.9, 1.02])
-    descents = [run(float(rate)) for rate in rates]
     units = "standardised features" if settings.standardize else "the features as given"
     frame = pd.DataFrame(
         {
@@ -235,13 +242,14 @@ def _descent(result: StudyResult) -> Iterator[Block]:
         "descent",
         frame,
         caption,
-        {"rate": ".4g", **dict.fromkeys(frame.columns[3:], ".8g")},
+        {"rate": ".4g", **dict.fromkeys(frame.columns[3:], sections.COEFFICIENT)},
         {"outcome": frame.outcome == "diverges"},
     )
     if "cost-surface" in wanted:
         fastest = min(descents, key=lambda descent: (descent.diverged, descent.costs[-1]))
         caption = f"The cost over the intercept θ₀ and the first coefficient θ₁, with {units}."
-        caption += " The other coefficients are held at their best." * (result.data.shape[1] > 1)
+        if result.data.shape[1] > 1:
+            caption += " The other coefficients are held at their best."
         yield Figure("cost-surface", caption, partial(descent_figures.cost_surface, fastest))
     if "learning-rates" in wanted:
         yield Figure(
@@ -289,7 +297,7 @@ def document(result: StudyResult | StudyResults) -> Document:
         blocks = [block for name, part in parts.items() for block in _nested(name, part)]
         frames = {name: _summary(part).frame for name, part in parts.items()}
         frame = pd.concat(frames, names=["data"]).reset_index("data")
-        summary = Table("summary", frame, "Each model on each data set.", _FORMATS)
+        summary = Table("summary", frame, "Each model on each data set.", _formats(frame), aliases=_HEADINGS)
         digests = "; ".join(f"{name}: {part.data.digest}" for name, part in parts.items())
         record = sections.provenance(next(iter(parts.values())).data, settings) | {"data_sha256": digests}
         origin = {"origins": {name: _origin(part) for name, part in parts.items()}}

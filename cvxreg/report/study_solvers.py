@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from cvxreg.report.blocks import Format
+from cvxreg.report.digits import significant
 from cvxreg.report.document import Block, Figure, Heading, Paragraph, Table
 from cvxreg.report.figures import fits, solvers
 
@@ -33,7 +35,9 @@ def solver_section(table: pd.DataFrame, wanted: Collection[str], passed: str) ->
         "median": "median seconds",
         "total": "total seconds",
     }
-    formats = dict(zip(headings.values(), (".0e", ".0e", ".2g", ".3g"), strict=True))
+    formats: dict[str, Format] = dict(
+        zip(headings.values(), (".0e", ".0e", significant(2), significant(2)), strict=True)
+    )
     yield Heading("Solvers")
     frame = frame.rename(columns=headings | {"proven": passed}).reset_index()
     yield Table(
@@ -67,5 +71,5 @@ def solver_section(table: pd.DataFrame, wanted: Collection[str], passed: str) ->
         yield Figure(
             "time-rows",
             caption,
-            partial(fits.lines, seconds, "training rows", "seconds", logx=True, logy=True),
+            partial(fits.lines, seconds, "training rows", "seconds", logx=True, logy=True, solvers=True),
         )

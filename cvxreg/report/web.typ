@@ -9,9 +9,10 @@
   [#strong[#kind #context counter(kind).display().] #words]
 }
 
-#let cell(name, column, words, failed: false) = {
+#let cell(name, column, words, failed: false, padding: "") = {
   let classes = (if column.numeric { "number" }, if failed { "failed" }, if words.len() > 40 { "long" })
   let class = classes.filter(it => it != none).join(" ")
+  if padding != "" { words = [#words#tag("span", padding, class: "padding")] }
   if class == none { tag(name, words) } else { tag(name, words, class: class) }
 }
 
@@ -19,7 +20,7 @@
   tag("thead", tag("tr", for column in columns { cell("th", column, column.name) }))
   tag("tbody", for row in range(columns.first().cells.len()) {
     tag("tr", for column in columns {
-      cell("td", column, column.cells.at(row), failed: row in column.failed)
+      cell("td", column, column.cells.at(row), failed: row in column.failed, padding: column.paddings.at(row))
     })
   })
 })

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ import pandas as pd
 
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.encoding import NewRows
+from cvxreg.proof.moments import Moments
 from cvxreg.saving import Reportable
+from cvxreg.solvers.gradient_descent import Descent, descend
 from cvxreg.studies.cautions import cautions
 from cvxreg.studies.inputs import Inputs
 from cvxreg.studies.planning import Candidate
@@ -26,6 +28,7 @@ from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record
 from cvxreg.trained import Predictions, TrainedModel
 
+_SHARES_OF_LIMIT = (0.01, 0.1, 0.5, 0.9, 1.02)  # the learning rates to show, of which the last diverges
 _RESULTS = (
     *("train_rows", "test_rows", *SCORES, "certified", "status", "primal", "dual", "gap", "kkt_residual"),
     *("solved_by", "solved_form", "iterations", "seconds", "parallel", "support_vectors", "note"),
@@ -127,6 +130,16 @@ class StudyResult(Reportable):
                     prepared[kind] = training(self.data, candidate, self.whole)
                 found[candidate.label] = Refit.of(candidate, record, *prepared[kind])
         return list(found.values())
+
+    @cached_property
+    def descents(self) -> list[Descent]:
+        """Gradient descent on least squares at each learning rate, if the study asks for that."""
+        asked = self.study.gradient_descent
+        if not ({"cost-surface", "learning-rates"} & set(self.study.output.figures) or asked.learning_rates):
+            return []
+        run = partial(descend, Moments(self.data, True), 0.0, standardize=asked.standardize)
+        rates = asked.learning_rates or run(iterations=0).limit * np.array(_SHARES_OF_LIMIT)
+        return [run(float(rate), asked.iterations) for rate in rates]
 
     @cached_property
     def _winner(self) -> Refit | None:

@@ -11,6 +11,7 @@ from typing import Any
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath, check_folder
 from cvxreg.progress import announce
+from cvxreg.saving import FIGURE_SUFFIXES
 from cvxreg.studies import planning, splits, store
 from cvxreg.studies.inputs import Inputs, files, located, read_inputs
 from cvxreg.studies.planning import Candidate
@@ -38,7 +39,9 @@ def _outputs(study: Study) -> list[str]:
     names = [store.NAME, *(f"report.{suffix}" for suffix in study.output.formats)]
     for prefix in {"", *_prefixes(study)}:
         names += [f"tables/{prefix}{name}.csv" for name in TABLES]
-        names += [f"figures/{prefix}{name}.png" for name in ("scores", *FIGURES)]
+        names += [
+            f"figures/{prefix}{name}{suffix}" for name in ("scores", *FIGURES) for suffix in FIGURE_SUFFIXES
+        ]
         names.append(f"{prefix}best.model")
     return names
 
@@ -124,11 +127,14 @@ def _write(result: StudyResult | StudyResults, parts: list[StudyResult], folder:
         announce("writing the report")
         document = result.document()
         for suffix in output.formats:
-            document.save(folder / f"report.{suffix}")
+            document.save(
+                folder / f"report.{suffix}", output.columns if suffix == "tex" and output.columns else None
+            )
         if "csv" in output.formats:
             document.save_tables(folder / "tables")
         if output.figures:
-            document.save_figures(folder / "figures")
+            for kind in FIGURE_SUFFIXES:
+                document.save_figures(folder / "figures", kind, output.figure_width)
 
 
 def run_study(

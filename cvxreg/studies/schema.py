@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from cvxreg.data.generated import GENERATORS
 from cvxreg.data.options import ReadOptions
 from cvxreg.errors import InputError, unknown
+from cvxreg.saving import COLUMN_WIDTH, NARROWEST, WIDEST
 
 FORMAT = 2
 FIGURES = (
@@ -164,6 +165,8 @@ class Output(Section):
     folder: str | None = None
     formats: Several[Literal["pdf", "png", "html", "csv", "json", "tex"]] = ["pdf", "csv", "json"]
     figures: Several[str] = []
+    figure_width: Annotated[float, Field(ge=NARROWEST, le=WIDEST)] = COLUMN_WIDTH
+    columns: Several[str] = []
 
     @model_validator(mode="after")
     def _known_figures(self) -> Output:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from cvxreg.report.plotting import COLOURS, WIDTH
+from cvxreg.report import looks
+from cvxreg.report.figures import layout
 from cvxreg.solvers.gradient_descent import Descent
 
 
@@ -36,7 +37,8 @@ def cost_surface(descent: Descent) -> Figure:
     best, path = descent.cost.minimum, descent.path[: 6 if descent.diverged else 5000]
     units = [10.0 ** (3 * int(np.log10(np.abs(values).max() or 1) / 3)) for values in (first, second, J)]
     names = [
-        name + f" / {unit:.0e}" * (unit != 1) for name, unit in zip(("θ₀", "θ₁", "J(θ)"), units, strict=True)
+        name if unit == 1 else f"{name} / {unit:.0e}"
+        for name, unit in zip(("θ₀", "θ₁", "J(θ)"), units, strict=True)
     ]
     first, second, J, best, path = (
         first / units[0],
@@ -46,13 +48,13 @@ def cost_surface(descent: Descent) -> Figure:
         path[:, :2] / units[:2],
     )
 
-    figure = Figure(figsize=(WIDTH, 3.2))
-    solid, flat = figure.add_subplot(1, 2, 1, projection="3d"), figure.add_subplot(1, 2, 2)
+    figure, grid = (layout.blank(5.2), (2, 1)) if layout.is_narrow() else (layout.blank(3.0), (1, 2))
+    solid, flat = figure.add_subplot(*grid, 1, projection="3d"), figure.add_subplot(*grid, 2)
     solid.plot_surface(
         first, second, J, cmap="viridis", rcount=30, ccount=30, lw=0, alpha=0.9, rasterized=True
     )
     solid.set(xlabel=names[0], ylabel=names[1], zlabel=names[2])
-    solid.set_box_aspect(None, zoom=0.82)
+    solid.set_box_aspect(None, zoom=0.76 if layout.is_narrow() else 0.82)
     solid.locator_params(nbins=4)
     solid.tick_params(pad=0, labelsize="small")
     flat.contour(
@@ -66,27 +68,26 @@ def cost_surface(descent: Descent) -> Figure:
     flat.plot(
         *path.T,
         ".-",
-        color=COLOURS[1],
+        color=looks.RED,
         lw=0.8,
         markevery=slice(0, 60),
         label=f"descent at rate {descent.learning_rate:.3g}",
     )
     flat.plot(*best, "k*", ms=8, label="minimum")
     flat.set(xlabel=names[0], ylabel=names[1])
-    figure.legend(loc="outside upper right", ncols=2)
+    layout.legend(figure)
     return figure
 
 
 def learning_rates(descents: Sequence[Descent]) -> Figure:
     """The cost at each step, for each rate."""
-    figure = Figure(figsize=(WIDTH, 3.0))
-    axes = figure.subplots()
-    for descent in descents:
-        label = f"{descent.learning_rate:.3g}" + " (diverges)" * descent.diverged
-        axes.plot(np.maximum(descent.costs, 1e-300), "--" if descent.diverged else "-", label=label)
+    figure, axes = layout.single()
+    for k, descent in enumerate(descents):
+        label = f"{descent.learning_rate:.3g}{' (diverges)' if descent.diverged else ''}"
+        axes.plot(np.maximum(descent.costs, 1e-300), label=label, **looks.nth(k).line(marker=""))
     start = descents[0].costs[0] or 1.0
     lowest = max(min(descent.costs.min() for descent in descents), 1e-12 * start)
     axes.set(yscale="log", ylim=(lowest / 2, 30 * start), xlabel="iteration", ylabel="cost J(θ)")
     axes.grid()
-    figure.legend(loc="outside right upper", title=f"rate (limit {descents[0].limit:.4g})")
+    layout.legend(figure, title=f"learning rate (limit {descents[0].limit:.4g})")
     return figure

@@ -55,13 +55,28 @@ def table(rows):
 
 
 def problem(name):
-    """Standardised X and y: a table of ../shared/data/real, or "friedman-ROWS"."""
+    """Standardised X and y: one of TABLES, "friedman-ROWS", or "air, TARGET" from the air quality sensors."""
     from sklearn.datasets import make_friedman1
 
     from cvxreg.data.design import load
+    from cvxreg.data.options import ReadOptions
 
     if name.startswith("friedman"):
         X, y = make_friedman1(int(name.split("-")[1]), 10, noise=1.0, random_state=1)
+    elif name.startswith("air, "):
+        sensors = [
+            "PT08.S1(CO)",
+            "PT08.S2(NMHC)",
+            "PT08.S3(NOx)",
+            "PT08.S4(NO2)",
+            "PT08.S5(O3)",
+            "T",
+            "RH",
+            "AH",
+        ]
+        file, options = SHARED / "data/wild/AirQualityUCI.csv", ReadOptions(missing=("-200",))
+        table = load(file, name.removeprefix("air, "), sensors, options=options)
+        X, y = table.X, table.y
     else:
         file, target = TABLES[name]
         table = load(SHARED / "data" / "real" / file, target)

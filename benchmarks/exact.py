@@ -61,10 +61,10 @@ def _maximise(gain, curvature, low, high, A, right):
         L = _factor((A / D) @ A.T)
 
         def newton(aim, D=D, L=L, x=x, prices=prices, room=room, force=force):
-            off, pull = sign * (x[index] - bound) - room, gain - curvature * x - prices @ A
-            np.add.at(pull, index, sign * (aim - force * off) / room)
-            dp = _solve(L, A @ (x + pull / D) - right)
-            dx = (pull - dp @ A) / D
+            off, correlation = sign * (x[index] - bound) - room, gain - curvature * x - prices @ A
+            np.add.at(correlation, index, sign * (aim - force * off) / room)
+            dp = _solve(L, A @ (x + correlation / D) - right)
+            dx = (correlation - dp @ A) / D
             droom = sign * dx[index] + off
             dforce = (aim - force * droom) / room - force
             return dx, dp, droom, dforce, max([Decimal(1), *(-droom / room), *(-dforce / force)])

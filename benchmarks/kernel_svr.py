@@ -19,6 +19,10 @@ CASES = [
     for C in (0.1, 1, 10, 100)
 ]
 CASES += [("friedman-100000", 0.1), ("friedman-100000", 1)]
+# Real data that the solver's constants were not chosen on.
+HELD_BACK = [
+    (name, C) for name in ("air, CO(GT)", "air, NOx(GT)", "air, NO2(GT)", "airfoil") for C in (1, 10, 100)
+]
 PEERS = {"intelex": IntelSVR, "scikit-learn": SVR}
 
 
@@ -38,6 +42,8 @@ def case(name, C):
         "C": C,
         "ours at 1e-6, s": (default := certified_time(ours, X, y)),
     }
+    row["free"] = int((np.abs(ours.dual_coef_) < C * (1 - 1e-9)).sum())
+    row["passes"] = default / timed(partial(ours.predict, X), 3)[0]  # of the kernel, as the proof needs one
     for label, kind in PEERS.items():
         if label == "scikit-learn" and len(y) > 50_000:  # a quarter of an hour a fit
             continue
@@ -76,16 +82,22 @@ def plot(rows):
     return figure
 
 
-def main():
-    rows = [case(*arguments) for arguments in CASES]
+def measured(cases):
+    rows = [case(*arguments) for arguments in cases]
     ratios = [column for column in rows[0] if column.startswith("×")]
     summary = [
         {"data": label, **{column: pick(row[column] for row in rows if column in row) for column in ratios}}
         for label, pick in (("**geometric mean**", geometric_mean), ("**least**", min))
     ]
     table(rows + summary)
+    return rows
+
+
+def main():
+    rows = measured(CASES)
+    measured(HELD_BACK)
     plotting.draw(partial(plot, rows), PAGE_WIDTH).savefig(
-        Path(__file__).parents[1] / "docs" / "speed.png", dpi=110
+        Path(__file__).parents[1] / "docs/figures/speed.png", dpi=110
     )
 
     X, y = (part[:1500] for part in problem("abalone"))

@@ -1,4 +1,4 @@
-"""Linear SVR, least squares, ridge and small problems against their peers, and peak memory."""
+"""Linear SVR, least squares and ridge against their peers, and peak memory."""
 
 import sys
 import warnings
@@ -51,23 +51,6 @@ def squares():
         }
 
 
-def small():
-    pairs = [(cvxreg.LeastSquares(), linear_model.LinearRegression()), (cvxreg.Ridge(), linear_model.Ridge())]
-    pairs += [
-        (cvxreg.SVR(kernel, C), svm.SVR(kernel=kernel, C=C))
-        for kernel in ("linear", "rbf", "poly")
-        for C in (1, 100)
-    ]
-    X, y = (part[:200] for part in problem("wine"))
-    for ours, theirs in [*pairs, (cvxreg.NuSVR(), svm.NuSVR())]:
-        seconds = fit_time(ours, X, y, 30)
-        yield {
-            "200 rows": repr(ours),
-            "ours, ms": 1e3 * seconds,
-            "× scikit-learn": fit_time(theirs, X, y, 30) / seconds,
-        }
-
-
 def memory():
     script = """
 import resource, cvxreg, common
@@ -113,7 +96,6 @@ def main():
         ]
     )
     table(list(squares()))
-    table(list(small()))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cvxreg.text import Printable
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -59,8 +61,49 @@ class Condition:
 
 
 @dataclass(frozen=True, repr=False)
-class Certificate:
-    """Proven bounds `dual` ≤ optimum ≤ `primal`, and the KKT conditions at the solver's own point."""
+class Certificate(Printable):
+    """Proven bounds on the optimum, and the KKT conditions at the solver's own point.
+
+    Every fit has one, as `certificate_`. Print it for the verdict with its evidence.
+
+    Attributes
+    ----------
+    ok : bool
+        The gap is at most `tol`, and each condition's residual at most its square root.
+    proven : bool
+        It is `ok` by bounds that hold in exact arithmetic, as a built-in model's always do.
+    verdict : str
+        The same in a sentence, with the reason.
+    primal, dual : float
+        The upper and the lower bound. The model's objective lies between them.
+    excess : float
+        At least how far the model's objective is above the optimum.
+    scale, gap : float
+        What that is relative to, and the one over the other.
+    tol : float
+        The gap that was asked for.
+    conditions : pandas.DataFrame
+        Each KKT condition's name, formula, residual, tolerance and worst row.
+    failed : list of str
+        The names of those that do not hold.
+    repair : float
+        How far the dual point was moved to make it feasible, relative to its size.
+    rounding : float
+        The part of the gap that is allowance for rounding.
+    premises : tuple of str
+        What the verdict rests on, beyond the problem as it was stated. Usually nothing.
+    notes : tuple of str
+        Such as dependent columns, or an interval of intercepts.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> certificate = cvxreg.Ridge(solver="OSQP").fit(X, y).certificate_
+    >>> certificate.dual <= certificate.primal, certificate.gap < 1e-6, certificate.failed
+    (True, True, [])
+    """
 
     primal: float  # the objective of the predictor handed over, rounding allowed for
     dual: float  # the dual objective at a point repaired to feasibility, rounding allowed for
@@ -134,6 +177,7 @@ class Certificate:
         return pd.DataFrame(self._rows()).astype({"worst_row": "Int64"})
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the verdict, the figures and the conditions as plain values."""
         numbers = ("primal", "dual", "gap", "scale", "tol", "repair", "rounding")
         return {
             "ok": self.ok,

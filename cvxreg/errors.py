@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class CvxregError(Exception):
-    """The base of every error below."""
+    """The base of every error that cvxreg raises on purpose."""
 
 
 class InputError(CvxregError, ValueError):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -22,11 +21,15 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
 
 
+def _draft_in(folder: Path) -> Path:
+    return folder / f".cvxreg-{os.urandom(8).hex()}.tmp"
+
+
 def write_atomically(path: StrPath, data: bytes) -> Path:
     """Write all of `data` or leave `path` as it was. Missing folders are created."""
     path = Path(path).expanduser()
     target = Path(os.path.realpath(path))  # write through a link rather than replace it
-    draft = target.parent / f".cvxreg-{os.urandom(8).hex()}.tmp"
+    draft = _draft_in(target.parent)
     try:
         if _is_stream(path):
             path.write_bytes(data)
@@ -49,11 +52,15 @@ def write_atomically(path: StrPath, data: bytes) -> Path:
 
 def _try_writing(folder: Path) -> None:
     """Create a file in the nearest folder that exists: permission bits alone miss read-only mounts."""
-    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    nearest = next((place for place in (folder, *folder.parents) if place.exists()), None)
+    if nearest is None:
+        raise OSError(f"there is no drive {folder.anchor}")
     if not nearest.is_dir():
         raise OSError(f"{nearest} is a file, not a folder")
-    with tempfile.TemporaryFile(dir=nearest):
-        pass
+    # Not `tempfile`, which on Windows takes a refusal for a clash of names, and tries others for hours.
+    draft = _draft_in(nearest)
+    draft.touch(exist_ok=False)
+    draft.unlink()
 
 
 def check_destination(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from cvxreg.errors import InputError
+from cvxreg.text import Printable
 
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 # In inches: one column of a two-column journal, and the text of our own pages.
@@ -20,7 +21,7 @@ def require_figure_width(width: float) -> None:
         raise InputError(f"A figure's width is in inches, from {NARROWEST} to {WIDEST}; not {width!r}.")
 
 
-class Reportable:
+class Reportable(Printable):
     """A result that has a report. `report` names the module of `cvxreg.report` whose `document` builds it."""
 
     report: ClassVar[str]

@@ -15,6 +15,7 @@ from cvxreg import __version__
 from cvxreg.cli import algebra, compare, demo, fit, predict, run
 from cvxreg.cli.flags import with_flags
 from cvxreg.cli.terminal import guarded
+from cvxreg.text import SPELLED_OUT
 
 
 def _version(asked: bool) -> None:
@@ -62,5 +63,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     for stream in (sys.stdout, sys.stderr):  # a terminal that cannot show α must not end the run
         if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+            reconfigure(errors=SPELLED_OUT)
     application(arguments[0] if arguments else "")(arguments, prog_name="cvxreg")

@@ -1,6 +1,5 @@
 """What the terminal shows: progress, errors, and JSON."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ import typer
 
 from cvxreg.errors import CvxregError, InputError
 from cvxreg.progress import listening, occasionally
+from cvxreg.text import to_json
 
 
 def say(message: str) -> None:
@@ -52,8 +52,6 @@ def progress() -> Iterator[None]:
 
 
 def show_json(content: dict[str, Any]) -> None:
-    from cvxreg.report.exports import to_json
-
     print(to_json(content), end="")
 
 
@@ -80,7 +78,7 @@ def guarded(command: Callable[..., int]) -> Callable[..., None]:
             )
             say(f"Error: {message}")
             if arguments.get("as_json"):
-                print(json.dumps({"ok": False, "error": message}))
+                show_json({"ok": False, "error": message})
             status = 2 if isinstance(error, InputError | MemoryError) else 1
         raise typer.Exit(status)
 

@@ -43,20 +43,52 @@ def compare(
 
     Parameters
     ----------
-    model : one of our estimators, or a list of them, whose primal and dual are solved on `X` and `y`;
-        or a convex CVXPY problem, or a dict of them by name, which are left as they were
-    solvers : by default ours, OSQP, ECOS, SCS and Clarabel; one that is missing or cannot cope is skipped
-    forms, sample_weight, standardize : for estimators only
-    tol : the accuracy to ask for, or a list of them; by default each estimator's own, or 1e-6
-    repeats : the timed runs of every solve, after one to warm up; by default 3 or 7 of each short solve
-    solver_defaults : leave each solver at its own tolerances and settings
-    rescale : False hands the solvers the plain statement
-    time_limit : seconds for each solve; by default 30, and none for our own solvers
-    solver_options : for a solver's name, its own options
+    model : estimator, list of estimators, cvxpy.Problem, or dict of problems
+        Our estimators have their primal and dual solved on `X` and `y`. Problems are left as they were.
+    X, y : array-like, optional
+        The data, for estimators.
+    solvers : str or list of str, optional
+        By default ours, OSQP, ECOS, SCS and Clarabel; one that is missing or cannot cope is skipped.
+    forms : str or list of str, optional
+        "primal" or "dual", for estimators. By default both.
+    sample_weight : array-like, optional
+        What each row's loss is multiplied by.
+    tol : float or list of float, optional
+        The accuracy to ask for. By default each estimator's own, or 1e-6.
+    repeats : int, optional
+        The timed runs of every solve, after one to warm up. By default 3 or 7 of each short solve.
+    solver_defaults : bool, default=False
+        Whether to leave each solver at its own tolerances and settings.
+    rescale : bool, default=True
+        False hands the solvers the plain statement.
+    standardize : bool, default=False
+        Whether to give each feature mean 0 and standard deviation 1 first.
+    time_limit : float, optional
+        Seconds for each solve. By default 30, and none for our own solvers.
+    solver_options : dict, optional
+        For a solver's name, its own options.
+    title : str, default="Solver comparison"
+        Of the report.
 
     Returns
     -------
-    The comparison: `.table`, `.conditions`, `.ok`, `.verdict`, `.figures()` and `.save(path)`.
+    Compared
+        The table, the verdict, and the report to `save`.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = cvxreg.compare(cvxreg.Ridge(), X, y, solvers=["OSQP", "SCS"])
+    >>> result.table[["solver", "form", "certified"]]
+      solver    form  certified
+    0   OSQP  primal       True
+    1   OSQP    dual       True
+    2    SCS  primal       True
+    3    SCS    dual       True
+    >>> result.save("table.tex", columns=["solver", "form", "gap", "seconds"]).name
+    'table.tex'
     """
     plan = Plan(_listed(solvers), solver_options, _listed(tol), repeats)
     shared: dict[str, Any] = {"rescale": rescale, "solver_defaults": solver_defaults}

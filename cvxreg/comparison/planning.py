@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from cvxreg import fitting
-from cvxreg.comparison.timing import Job, Outcome
+from cvxreg.comparison.timing import AnySolve, Job
 from cvxreg.errors import InputError
 from cvxreg.models.base import require
 from cvxreg.solvers.attempts import Settings, Solve
@@ -55,12 +55,12 @@ def _not_run(settings: Settings, status: str, reason: str) -> Solve:
     return Solve(settings.solver, settings.form, Run(status), attempts=0, problem=reason)
 
 
-def job(label: str, settings: Settings, solve: Callable[[Settings], Outcome], refused: str) -> Job:
+def job(label: str, settings: Settings, solve: Callable[[Settings], AnySolve], refused: str) -> Job:
     """A refusal becomes the job's row, with the status `refused`. An unsuited solver is always skipped."""
     return Job(label, settings, partial(_recorded, solve, settings, refused))
 
 
-def _recorded(solve: Callable[[Settings], Outcome], settings: Settings, refused: str) -> Outcome:
+def _recorded(solve: Callable[[Settings], AnySolve], settings: Settings, refused: str) -> AnySolve:
     try:
         return solve(settings)
     except UnsuitedError as error:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cvxreg.comparison.planning import FAILED, GENERAL_SOLVERS, SKIPPED, Plan, job, limited
 from cvxreg.comparison.table import Compared
-from cvxreg.comparison.timing import Trial, timed
+from cvxreg.comparison.timing import TimedSolve, timed
 from cvxreg.errors import InputError
 from cvxreg.general.admission import admitted
 from cvxreg.general.solving import Solved, solved
@@ -30,13 +30,13 @@ class ProblemComparison(Compared):
     verdicts: ClassVar = {"certified": "accepted", "proven": "proven"}
 
     sizes: pd.DataFrame  # a row for each problem
-    trials: list[Trial]
+    trials: list[TimedSolve]
     title: str = "Solver comparison"
 
-    def _keys(self, trial: Trial) -> dict[str, Any]:
+    def _keys(self, trial: TimedSolve) -> dict[str, Any]:
         return {"solver": trial.settings.solver}
 
-    def _measures(self, trial: Trial) -> dict[str, Any]:
+    def _measures(self, trial: TimedSolve) -> dict[str, Any]:
         certificate = trial.outcome.certificate if isinstance(trial.outcome, Solved) else None
         if certificate is None:
             return {"proven": False, "finding": ""}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cvxreg.comparison.table import Compared
-from cvxreg.comparison.timing import Trial
+from cvxreg.comparison.timing import TimedSolve
 from cvxreg.data.dataset import Dataset
 from cvxreg.data.preprocessing import Transform
 from cvxreg.models.base import Model
@@ -30,7 +30,7 @@ class Entry:
     model: Model
     data: Dataset
     transform: Transform
-    trials: list[Trial]
+    trials: list[TimedSolve]
     closed_form: Solve | None
     _fitted: dict[Solve, np.ndarray] = field(default_factory=dict)
 
@@ -87,7 +87,7 @@ class Entry:
             float(np.abs(self.fitted(one) - self.fitted(other)).max() / unit),
         )
 
-    def measures(self, trial: Trial) -> dict[str, Any]:
+    def measures(self, trial: TimedSolve) -> dict[str, Any]:
         """A solve's own objective, and its distances from the other form's, the best and the closed form."""
         solve, other_form = cast(Solve, trial.outcome), None
         for other, its_solve in zip(self.trials, self.solves, strict=True):
@@ -119,13 +119,13 @@ class Comparison(Compared):
 
     data: Dataset
     entries: list[Entry]
-    trials: list[Trial]
+    trials: list[TimedSolve]
     title: str = "Solver comparison"
 
-    def _keys(self, trial: Trial) -> dict[str, Any]:
+    def _keys(self, trial: TimedSolve) -> dict[str, Any]:
         return {"form": trial.settings.form, "solver": trial.settings.solver}
 
-    def _measures(self, trial: Trial) -> dict[str, Any]:
+    def _measures(self, trial: TimedSolve) -> dict[str, Any]:
         return next(entry for entry in self.entries if entry.label == trial.label).measures(trial)
 
     def _standing(self, passed: pd.DataFrame) -> str:

@@ -10,7 +10,7 @@ from typing import cast
 from cvxreg import fitting
 from cvxreg.comparison.planning import FAILED, GENERAL_SOLVERS, SKIPPED, Plan, job, limited
 from cvxreg.comparison.results import Comparison, Entry
-from cvxreg.comparison.timing import Job, Trial, timed
+from cvxreg.comparison.timing import Job, TimedSolve, timed
 from cvxreg.data.dataset import Dataset
 from cvxreg.errors import InputError, TooLargeError
 from cvxreg.models.base import Model
@@ -53,7 +53,7 @@ def _jobs(
         yield job(label, replace(settings, form=form), partial(_solve, problem, chosen), refused)
 
 
-def _closed_form(problem: Problem, trials: Sequence[Trial]) -> Solve | None:
+def _closed_form(problem: Problem, trials: Sequence[TimedSolve]) -> Solve | None:
     own = method("native", problem)
     if own is None or not own.closed_form:
         return None

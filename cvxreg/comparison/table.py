@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from cvxreg.comparison.planning import SKIPPED
-from cvxreg.comparison.timing import Trial, seconds
+from cvxreg.comparison.timing import TimedSolve, seconds
 from cvxreg.saving import Reportable
 from cvxreg.solvers.backends import BACKENDS
 
 
-def _settings(trial: Trial) -> str:
+def _settings(trial: TimedSolve) -> str:
     used = trial.outcome.run.settings
     if backend := BACKENDS.get(trial.settings.solver):
         used = backend.changed(used)
@@ -27,28 +27,46 @@ def _settings(trial: Trial) -> str:
 
 
 class Compared(Reportable, ABC):
+    """What a comparison of solvers found.
+
+    Attributes
+    ----------
+    ok : bool
+        Every solve that ran passed its check.
+    verdict : str
+        The same in a few sentences.
+    table : pandas.DataFrame
+        A row for each solve: the solver's claim, our verdict, the bounds, the times and the settings.
+    conditions : pandas.DataFrame
+        A row for each KKT condition of each answer.
+    coefficients, quality : pandas.DataFrame
+        For estimators: each one's best answer, and how it fits the rows.
+    best : dict
+        For problems: each one's most accurate accepted answer, with its `values` and `certificate`.
+    """
+
     subject: ClassVar[str]  # the column that says what was solved
     verdicts: ClassVar[dict[str, str]] = {"certified": "certified"}  # these columns, as they are printed
 
     title: str
-    trials: list[Trial]
+    trials: list[TimedSolve]
 
     @abstractmethod
-    def _keys(self, trial: Trial) -> dict[str, Any]:
+    def _keys(self, trial: TimedSolve) -> dict[str, Any]:
         """What tells a row from the others of its subject, but for tol."""
 
     @abstractmethod
-    def _measures(self, trial: Trial) -> dict[str, Any]:
+    def _measures(self, trial: TimedSolve) -> dict[str, Any]:
         """The columns that only this kind of comparison has."""
 
     @abstractmethod
     def _standing(self, passed: pd.DataFrame) -> str:
         """What can be said of all these answers: "proven optimal", or less."""
 
-    def _named(self, trial: Trial) -> dict[str, Any]:
+    def _named(self, trial: TimedSolve) -> dict[str, Any]:
         return {self.subject: trial.label, **self._keys(trial), "tol": trial.settings.tol}
 
-    def _row(self, trial: Trial) -> dict[str, Any]:
+    def _row(self, trial: TimedSolve) -> dict[str, Any]:
         outcome = trial.outcome
         return {
             **self._named(trial),

@@ -22,7 +22,7 @@ FEW, MANY = 3, 7
 _CHEAP = 0.1  # seconds for the few runs together, under which a solve gets the many
 
 
-class Outcome(Protocol):
+class AnySolve(Protocol):
     """What a solve of a model, and one of any problem, have in common."""
 
     @property
@@ -40,18 +40,18 @@ class Outcome(Protocol):
     def summary(self) -> dict[str, Any]: ...
 
 
-def seconds(outcome: Outcome) -> float:
+def seconds(outcome: AnySolve) -> float:
     """To compile and solve. Our check is no part of a solver's time."""
     return outcome.run.compile_time + outcome.run.solve_time
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class TimedSolve:
     """One row of a comparison."""
 
     label: str  # of the model or problem
     settings: Settings
-    outcome: Outcome  # of the median run
+    outcome: AnySolve  # of the median run
     times: tuple[float, ...]  # of every timed run
 
     @property
@@ -65,8 +65,8 @@ class Job:
 
     label: str
     settings: Settings
-    solve: Callable[[], Outcome]
-    runs: list[Outcome] = field(default_factory=list)
+    solve: Callable[[], AnySolve]
+    runs: list[AnySolve] = field(default_factory=list)
     spent: float = 0.0  # by the clock
 
     def run(self, stage: str = "") -> None:
@@ -75,10 +75,10 @@ class Job:
         self.runs.append(self.solve())
         self.spent += clock() - started
 
-    def trial(self) -> Trial:
+    def trial(self) -> TimedSolve:
         runs = sorted(self.runs, key=seconds)
         times = tuple(seconds(outcome) for outcome in runs if outcome.attempts)
-        return Trial(self.label, self.settings, runs[(len(runs) - 1) // 2], times)
+        return TimedSolve(self.label, self.settings, runs[(len(runs) - 1) // 2], times)
 
 
 def _is_repeated(job: Job, repeats: int | None) -> bool:
@@ -90,7 +90,7 @@ def _is_repeated(job: Job, repeats: int | None) -> bool:
     return repeats is not None or (seconds(first) + first.certify_time < SHORT and not logs)
 
 
-def timed(jobs: Sequence[Job], repeats: int | None) -> list[Trial]:
+def timed(jobs: Sequence[Job], repeats: int | None) -> list[TimedSolve]:
     """`repeats` timed runs of each job after its warm-up; by default a few or many of each short one."""
     for job in jobs:
         job.run()

@@ -36,7 +36,7 @@ def parameters(primal: Function) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Custom(Model):
+class CustomModel(Model):
     own: ClassVar[Statements]
     file: ClassVar[Path | None] = None
 
@@ -106,7 +106,7 @@ def model_of(own: Statements, name: str = "", **attributes: Any) -> type[Model]:
         raise InputError(f"{title(own.primal)}() must take the data as arguments named X and y.")
     fields = []
     for argument, default in defaults.items():
-        if hasattr(Custom, argument) or argument in ("name", "title", "own"):
+        if hasattr(CustomModel, argument) or argument in ("name", "title", "own"):
             if taken[argument].default is inspect.Parameter.empty:
                 raise InputError(f"A model's parameter cannot be called {argument}. Rename it.")
             continue  # it keeps its default
@@ -114,7 +114,7 @@ def model_of(own: Statements, name: str = "", **attributes: Any) -> type[Model]:
         fields.append((argument, Any, made))
     name = name or title(own.primal)
     namespace = {"own": own, "name": name, "title": f"The model {name}", **attributes}
-    return make_dataclass("Custom", fields, bases=(Custom,), namespace=namespace, frozen=True)
+    return make_dataclass("Custom", fields, bases=(CustomModel,), namespace=namespace, frozen=True)
 
 
 def model_in(path: Path) -> type[Model]:

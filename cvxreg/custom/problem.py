@@ -23,7 +23,7 @@ from cvxreg.general.admission import admitted
 from cvxreg.general.checking import Checker
 from cvxreg.general.solving import Solved, solved
 from cvxreg.general.statement import Statement, dense
-from cvxreg.general.verdict import Checked, Proof
+from cvxreg.general.verdict import Checked, ProvenBounds
 from cvxreg.models.base import Model
 from cvxreg.proof.answer import Answer, Predictor
 from cvxreg.proof.spaces import LinearSpace
@@ -36,7 +36,7 @@ _COMPLETED = "w comes from the dual, and the primal's other variables from a sol
 _ONLY_VALUE = "No relation gives w from this dual, so only its optimum is compared with the primal's."
 
 
-class Derivation(NamedTuple):
+class DerivedDual(NamedTuple):
     dual: Function | None = None
     relations: Mapping[str, Function] = {}
     obstacle: str = ""
@@ -47,12 +47,12 @@ class Statements:
     primal: Function
     dual: Function | None = None
     relations: Mapping[str, Function] = field(default_factory=dict)
-    _derived: dict[str, Derivation] = field(default_factory=dict)
+    _derived: dict[str, DerivedDual] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Statements, (self.primal, self.dual, self.relations)
 
-    def derived(self, values: Mapping[str, Any]) -> Derivation:
+    def derived(self, values: Mapping[str, Any]) -> DerivedDual:
         """Of the parameters, the positive numbers and the arrays stay symbols, and the rest are fixed."""
         ranges, fixed = {}, {}
         for name, value in values.items():
@@ -69,9 +69,9 @@ class Statements:
                 ranges["sample_weight"], shapes["sample_weight"] = (0, math.inf), "n"
             try:
                 found = derive(partial(self.primal, **fixed) if fixed else self.primal, ranges, shapes=shapes)
-                self._derived[key] = Derivation(found.dual, found.relations)
+                self._derived[key] = DerivedDual(found.dual, found.relations)
             except CvxregError as error:
-                self._derived[key] = Derivation(obstacle=str(error))
+                self._derived[key] = DerivedDual(obstacle=str(error))
         return self._derived[key]
 
 
@@ -141,7 +141,7 @@ class CustomProblem(StatedProblem):
     ) -> tuple[dict[str, np.ndarray] | None, Checked]:
         """The primal's variables from a dual answer, judged as a primal answer; and the dual's value too."""
         checker = Checker.of(self.primal, tol)
-        point, certificate = None, own.changed(notes=(_ONLY_VALUE,), prove=Proof)
+        point, certificate = None, own.changed(notes=(_ONLY_VALUE,), prove=ProvenBounds)
         for w, claimed in self._weights(self.arguments | dict(own.multipliers) | values):
             if (completed := self._completed(w, tol)) is not None:
                 found = checker.check(completed, checker.carried({}))

@@ -12,7 +12,7 @@ from cvxreg.data import numerals
 from cvxreg.data.numerals import Cells, Content, Numbers, is_number, matching, read_any, read_plain
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.sources import in_parallel
-from cvxreg.data.table import Column, Kind, Table, listing, quoted
+from cvxreg.data.table import Column, Kind, RawTable, listing, quoted
 
 MOST_LEVELS = 200  # for a column to be categories unasked
 
@@ -129,7 +129,7 @@ def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bo
     return Column(kind, values)
 
 
-def _text_column(name: str, text: pd.Categorical, table: Table, first: bool) -> Column:
+def _text_column(name: str, text: pd.Categorical, table: RawTable, first: bool) -> Column:
     levels, rows = len(text.categories), int((text.codes >= 0).sum())
     sample = [level for level in text.categories[:200] if len(level) < 100]
     if first or _is_label(name, text):
@@ -152,7 +152,7 @@ def _ways_out(name: str) -> str:
     return f"--categorical {quoted(name)} if it holds categories, or --exclude {quoted(name)}"
 
 
-def _stray(name: str, cells: Cells, strays: np.ndarray, table: Table) -> str:
+def _stray(name: str, cells: Cells, strays: np.ndarray, table: RawTable) -> str:
     cell = cells[int(strays[0])].as_py()
     others = f" (the first of {len(strays):,} such cells)" if len(strays) > 1 else ""
     start = f"{table.where(strays[0])}: {quoted(cell)} in column {quoted(name)} is not a number"
@@ -165,7 +165,7 @@ def _stray(name: str, cells: Cells, strays: np.ndarray, table: Table) -> str:
     )
 
 
-def _ambiguity(name: str, cells: Cells, cell: str, table: Table) -> str:
+def _ambiguity(name: str, cells: Cells, cell: str, table: RawTable) -> str:
     mark, row = "," if "," in cell else ".", pc.index(cells, cell).as_py()
     reason = ", since the file has decimal commas elsewhere" if "," in table.marks and mark == "." else ""
     return (
@@ -175,14 +175,14 @@ def _ambiguity(name: str, cells: Cells, cell: str, table: Table) -> str:
     )
 
 
-def _note_styles(table: Table, read: dict[int, tuple[Cells, Numbers]]) -> None:
+def _note_styles(table: RawTable, read: dict[int, tuple[Cells, Numbers]]) -> None:
     sound = {table.names[at]: numbers for at, (_, numbers) in read.items() if not table.columns[at].problem}
     for style, shows in _STYLES.items():
         if names := [name for name, numbers in sound.items() if shows(numbers)]:
             table.notes.append(style.format(listing(names)))
 
 
-def _spread_shift(position: int, cells: Cells, strays: np.ndarray, table: Table) -> None:
+def _spread_shift(position: int, cells: Cells, strays: np.ndarray, table: RawTable) -> None:
     """Two numbers in one cell and a gap further on are a lost separator: the cells after it have moved."""
     for row in strays[matching(cells.take(strays), r"\d[ ;.]+-?\d")][:100].tolist():
         cell, later = cells[row].as_py(), table.columns[position + 1 :]
@@ -196,7 +196,11 @@ def _spread_shift(position: int, cells: Cells, strays: np.ndarray, table: Table)
 
 
 def fill_columns(
-    table: Table, texts: dict[int, Content], options: ReadOptions, sep: str = "", nameless_first: bool = False
+    table: RawTable,
+    texts: dict[int, Content],
+    options: ReadOptions,
+    sep: str = "",
+    nameless_first: bool = False,
 ) -> None:
     """Type the columns at these positions of `table`."""
     read: dict[int, tuple[Cells, Numbers]] = {}

@@ -19,6 +19,7 @@ from cvxreg.numerics.threads import over_slices, rows_per_slice
 SMALL = 2**20  # entries; a sparse matrix up to this size is faster dense
 FLAT = 1e-15  # a column whose spread is under this share of its mean is constant but for rounding
 LARGEST = 1e100  # products of larger numbers overflow, and those of smaller than 1 / LARGEST vanish
+_LISTED = 20  # names in a message
 _SAMPLED = 255  # rows that a robust spread is taken from
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly, and in step with no pattern that data has
 _MAD_TO_SD = 1.4826  # for normal noise
@@ -112,7 +113,8 @@ class Dataset:
 
     def listed(self, columns: np.ndarray) -> str:
         """These columns' names, for a message."""
-        return ", ".join(self.feature_names[j] for j in np.sort(columns)[:20]) + ", …" * (len(columns) > 20)
+        names = ", ".join(self.feature_names[j] for j in np.sort(columns)[:_LISTED])
+        return f"{names}, …" if len(columns) > _LISTED else names
 
     @cached_property
     def weighted(self) -> bool:

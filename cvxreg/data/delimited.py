@@ -15,7 +15,7 @@ from cvxreg.data.separators import separate
 from cvxreg.data.sifting import may_be_footer, sift
 from cvxreg.data.sources import HEAD, Bytes, lines
 from cvxreg.data.splitting import split
-from cvxreg.data.table import Column, Table, check_width, counted, distinct_names
+from cvxreg.data.table import Column, RawTable, check_width, counted, distinct_names
 from cvxreg.errors import InputError
 
 _MOST_SAMPLE_LINES = 20_000  # with blank lines and comments
@@ -39,7 +39,7 @@ def _is_empty(cells: Content) -> bool:
     return not isinstance(cells, tuple) and all(matching(part, FILLER).all() for part in (cells[:50], cells))
 
 
-def _check_total(table: Table, total: Row | None, used: list[int]) -> None:
+def _check_total(table: RawTable, total: Row | None, used: list[int]) -> None:
     """A row left out for its label has to add up. One that adds up unlabelled would pass for an outlier."""
     for at, column in zip(used, table.columns, strict=True):
         if total and total.shape[at : at + 1] == "n":
@@ -54,7 +54,7 @@ def _check_total(table: Table, total: Row | None, used: list[int]) -> None:
         raise may_be_footer(table, table.lines[-1], "this row is the sum of those above it")
 
 
-def _fill(table: Table, cells: list[Content], layout: Layout, options: ReadOptions, sep: str) -> list[int]:
+def _fill(table: RawTable, cells: list[Content], layout: Layout, options: ReadOptions, sep: str) -> list[int]:
     """Name and type the columns that are not empty, and return their positions."""
     given = layout.names or [""] * layout.width
     used = [at for at in range(layout.width) if given[at] or not _is_empty(cells[at])] or [0]
@@ -71,7 +71,7 @@ def _fill(table: Table, cells: list[Content], layout: Layout, options: ReadOptio
     return used
 
 
-def read_delimited(data: Bytes, table: Table, options: ReadOptions) -> Table:
+def read_delimited(data: Bytes, table: RawTable, options: ReadOptions) -> RawTable:
     """Fill in an empty table from UTF-8. Its `marks` are those of any file that this one goes with."""
     if options.skip_footer:
         kept = data[:].rstrip().rsplit(b"\n", min(options.skip_footer, len(data)))

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cvxreg.data.encoding import Encoding, Heading, cell_options
+from cvxreg.data.encoding import Encoding, HeaderRow, cell_options
 from cvxreg.data.features import Coded, Features, find_levels, gaps, groups, numbers, sample_weights
 from cvxreg.data.frames import from_frame
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read
-from cvxreg.data.table import Table, counted, listing, quoted
+from cvxreg.data.table import RawTable, counted, listing, quoted
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath
 
@@ -60,7 +60,7 @@ def _complete(count: int, missing: list[np.ndarray]) -> np.ndarray:
     return complete
 
 
-def _default_features(table: Table, taken: set[int], forced: set[int], notes: list[str]) -> list[int]:
+def _default_features(table: RawTable, taken: set[int], forced: set[int], notes: list[str]) -> list[int]:
     unfit: dict[str, list[str]] = {}
     for position, column in enumerate(table.columns):
         usable = column.kind in ("numbers", "categories") or column.problem or position in forced
@@ -73,7 +73,9 @@ def _default_features(table: Table, taken: set[int], forced: set[int], notes: li
     return [position for position in range(len(table.names)) if position not in taken]
 
 
-def _named_features(table: Table, names: Sequence[Name], answers: list[int], forced: set[int]) -> list[int]:
+def _named_features(
+    table: RawTable, names: Sequence[Name], answers: list[int], forced: set[int]
+) -> list[int]:
     positions = list(dict.fromkeys(table.find(name) for name in names))
     for position in positions:
         name, column = quoted(table.names[position]), table.column(position)
@@ -87,7 +89,7 @@ def _named_features(table: Table, names: Sequence[Name], answers: list[int], for
     return positions
 
 
-def _target(table: Table, target: Name | None, own_file: bool) -> int:
+def _target(table: RawTable, target: Name | None, own_file: bool) -> int:
     if target is not None:
         return table.find(target)
     candidates = [at for at, column in enumerate(table.columns) if column.kind != "row names"]
@@ -95,11 +97,13 @@ def _target(table: Table, target: Name | None, own_file: bool) -> int:
         return 0
     if own_file and len(candidates) == 1:
         return candidates[0]
-    hint = " If it is one column with decimal commas, pass --decimal comma." * (own_file and not table.headed)
+    hint = ""
+    if own_file and not table.headed:
+        hint = " If it is one column with decimal commas, pass --decimal comma."
     raise InputError(f"Name the target with --target: {table.source} has {listing(table.names, 30)}.{hint}")
 
 
-def _check_paired(table: Table, targets: Table) -> None:
+def _check_paired(table: RawTable, targets: RawTable) -> None:
     if len(targets.lines) != len(table.lines):
         raise InputError(
             f"{table.source} has {counted(len(table.lines), 'row')} but {targets.source} has "
@@ -113,8 +117,8 @@ def _check_paired(table: Table, targets: Table) -> None:
 
 
 def _build(
-    table: Table,
-    targets: Table,
+    table: RawTable,
+    targets: RawTable,
     target: Name | None,
     features: Sequence[Name],
     weights: Name | None,
@@ -176,7 +180,7 @@ def _build(
     if not rows.all():
         notes.append(
             f"Left out {(~rows).sum():,} of {len(rows):,} rows for missing values: {causes} "
-            f"({table.unit}{'s' * int((~rows).sum() > 1)} {listing(table.lines[~rows], 5, quote=False)})."
+            f"({table.unit}{'s' if (~rows).sum() > 1 else ''} {listing(table.lines[~rows], 5, quote=False)})."
         )
 
     levels = {}
@@ -198,7 +202,7 @@ def _build(
         naming.add(grouped)
     encoding = Encoding(
         coding,
-        Heading.of(table),
+        HeaderRow.of(table),
         target_name,
         None if weights is None else table.names[answers[-1]],
         [table.names[at] for at in sorted(naming - {*positions, *answers})],

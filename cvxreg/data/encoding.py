@@ -12,7 +12,7 @@ from cvxreg.data.features import Coded, Features, gaps, labels, numbers, sample_
 from cvxreg.data.frames import from_frame
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.reading import read
-from cvxreg.data.table import Column, Table, counted, listing, quoted
+from cvxreg.data.table import Column, RawTable, counted, listing, quoted
 from cvxreg.errors import InputError
 from cvxreg.files import StrPath
 
@@ -25,8 +25,8 @@ def cell_options(options: ReadOptions) -> ReadOptions:
 
 
 @dataclass(frozen=True)
-class Heading:
-    """What is kept of the fitted `Table`, to read another like it."""
+class HeaderRow:
+    """What is kept of the fitted `RawTable`, to read another like it."""
 
     names: list[str]
     headed: bool
@@ -35,18 +35,18 @@ class Heading:
     blank_columns: tuple[int, ...]
 
     @classmethod
-    def of(cls, table: Table) -> Heading:
+    def of(cls, table: RawTable) -> HeaderRow:
         return cls(**{item.name: getattr(table, item.name) for item in fields(cls)})
 
     @property
-    def table(self) -> Table:
-        return Table("the fitted table", columns=[], lines=np.empty(0, int), **vars(self))
+    def table(self) -> RawTable:
+        return RawTable("the fitted table", columns=[], lines=np.empty(0, int), **vars(self))
 
 
 @dataclass(frozen=True)
 class Encoding:
     features: Features
-    heading: Heading
+    heading: HeaderRow
     target: str
     weights: str | None
     identifiers: list[str]
@@ -66,7 +66,7 @@ class Encoding:
         sets = {"marks": frozenset(heading["marks"]), "blank_columns": tuple(heading["blank_columns"])}
         parts: dict[str, Any] = {
             "features": Features(**features | {"levels": dict(features["levels"])}),
-            "heading": Heading(**heading | sets),
+            "heading": HeaderRow(**heading | sets),
             "options": ReadOptions(**plain["options"]),
         }
         return cls(**plain | parts)
@@ -79,7 +79,7 @@ class Encoding:
             table = read(new, options, self.heading.table)
         return NewRows(self, table, self._places(table))
 
-    def _places(self, table: Table) -> dict[str, int]:
+    def _places(self, table: RawTable) -> dict[str, int]:
         """Where a new table has each feature, and whichever it has of the other columns that we know."""
         wanted, fitted = self.features.columns, self.heading
         if table.headed:
@@ -126,7 +126,7 @@ def _as_written(column: Column) -> Any:
 class NewRows:
     """A table to predict: which of its rows can be, and why the others cannot."""
 
-    def __init__(self, encoding: Encoding, table: Table, places: dict[str, int]) -> None:
+    def __init__(self, encoding: Encoding, table: RawTable, places: dict[str, int]) -> None:
         self.encoding, self.table, self.places = encoding, table, places
         features = encoding.features
         names = {places[name]: name for name in features.columns}

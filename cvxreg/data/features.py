@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cvxreg.data.libsvm import is_better_dense
-from cvxreg.data.table import Column, Table, listing, quoted
+from cvxreg.data.table import Column, RawTable, listing, quoted
 from cvxreg.errors import InputError
 from cvxreg.numerics.limits import require_memory
 
@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 2**13  # so that columns are transposed inside the cache
 _TRUTHS: dict[str | float, float] = {"false": 0.0, "true": 1.0}  # words in a file, but numbers in a DataFrame
 
 
-def numbers(table: Table, position: int, role: str) -> np.ndarray:
+def numbers(table: RawTable, position: int, role: str) -> np.ndarray:
     """A column that has to be numeric, with NaN for its gaps."""
     column, name = table.column(position), quoted(table.names[position])
     if column.problem:
@@ -35,7 +35,7 @@ def numbers(table: Table, position: int, role: str) -> np.ndarray:
     return column.numbers
 
 
-def sample_weights(table: Table, position: int) -> np.ndarray:
+def sample_weights(table: RawTable, position: int) -> np.ndarray:
     weights = numbers(table, position, "the weights")
     if (weights < 0).any():
         raise InputError(f"{table.where(int((weights < 0).argmax()))}: the weight is negative.")
@@ -61,7 +61,9 @@ def _key(label: str) -> str | float:
         return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
-def find_levels(table: Table, position: int, rows: np.ndarray, literal: bool, notes: list[str]) -> list[str]:
+def find_levels(
+    table: RawTable, position: int, rows: np.ndarray, literal: bool, notes: list[str]
+) -> list[str]:
     """The sorted levels in these rows. Unless `literal`, Male and male are one, spelled as most are."""
     counts = labels(table.column(position), rows).value_counts()
     if literal:
@@ -104,7 +106,7 @@ def groups(column: Column, rows: np.ndarray) -> np.ndarray:
     return pd.factorize(np.array([str(_key(label)) for label in found.categories]))[0][found.codes]
 
 
-def gaps(table: Table, positions: list[int], categorical: set[int]) -> dict[int, np.ndarray]:
+def gaps(table: RawTable, positions: list[int], categorical: set[int]) -> dict[int, np.ndarray]:
     """The missing rows of each of these columns that has any. Raises for one that cannot be used."""
     found, dense = {}, len(table.columns)
     if table.matrix is not None and not np.isfinite(table.matrix.data).all():
@@ -130,7 +132,7 @@ class Features:
     sparse: bool = False
 
     @classmethod
-    def of(cls, table: Table, positions: list[int], levels: dict[str, list[str]]) -> "Features":
+    def of(cls, table: RawTable, positions: list[int], levels: dict[str, list[str]]) -> "Features":
         matrix = table.matrix
         sparse = matrix is not None and not is_better_dense(matrix.shape[0] * len(positions), matrix.nnz)
         return cls([table.names[position] for position in positions], levels, sparse)
@@ -151,7 +153,7 @@ class Features:
 class Coded:
     """A table's features as numbers and codes, from which X can be made for any of its rows."""
 
-    def __init__(self, features: Features, table: Table, positions: list[int]) -> None:
+    def __init__(self, features: Features, table: RawTable, positions: list[int]) -> None:
         """`positions` says where `table` has each of the features' columns."""
         self.features, self.columns, self.matrix = features, dict[str, np.ndarray](), None
         dense = len(table.columns)

@@ -9,18 +9,18 @@ from cvxreg.data.columns import fill_columns, number_column
 from cvxreg.data.libsvm import is_better_dense
 from cvxreg.data.numerals import spelled
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.table import Column, Table, check_width, distinct_names, tidy
+from cvxreg.data.table import Column, RawTable, check_width, distinct_names, tidy
 from cvxreg.errors import InputError
 
 
-def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "the table") -> Table:
+def from_frame(frame: pd.DataFrame, options: ReadOptions, source: str = "the table") -> RawTable:
     """Rows are counted from 1. Text columns get the same care as a file's."""
     if frame.empty:
         raise InputError(f"There is no data in {source}.")
     notes = list(frame.attrs.get("notes", ()))
     headed = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     names = distinct_names([tidy(str(name)) if headed else "" for name in frame.columns], notes)
-    table = Table(source, names, [], np.arange(1, len(frame) + 1), notes, unit="row", headed=headed)
+    table = RawTable(source, names, [], np.arange(1, len(frame) + 1), notes, unit="row", headed=headed)
     sparse = [isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes]
     dense = max((position + 1 for position, flag in enumerate(sparse) if not flag), default=0)
     if dense < len(names):
@@ -58,7 +58,7 @@ def _values(column: Column, options: ReadOptions) -> object:
     return numbers.astype(np.int64) if whole else np.require(numbers, requirements="W")
 
 
-def to_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
+def to_frame(table: RawTable, options: ReadOptions) -> pd.DataFrame:
     """Every column but those excluded, so a problem in any of them is an error."""
     check_width(len(table.names), table.source)
     excluded, forced = (

@@ -10,7 +10,7 @@ import numpy as np
 
 from cvxreg.data.numerals import MISSING, MISSING_NUMBER, is_number
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.table import Table, check_width, counted, listing, quoted, tidy
+from cvxreg.data.table import RawTable, check_width, counted, listing, quoted, tidy
 from cvxreg.errors import InputError
 
 SAMPLE_ROWS = 300
@@ -110,7 +110,7 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
 class _Search:
     """The data rows are found first, since they are the regular part; the header is what stands above."""
 
-    def __init__(self, rows: list[Row], options: ReadOptions, sep: str, table: Table) -> None:
+    def __init__(self, rows: list[Row], options: ReadOptions, sep: str, table: RawTable) -> None:
         self.options, self.sep, self.table = options, sep, table
         self.spaced = sep in (" ", ALIGNED)
         self.all = [row for row in rows if row.filled]
@@ -275,7 +275,7 @@ class _Search:
         return None, None
 
 
-def locate(rows: list[Row], options: ReadOptions, sep: str, table: Table) -> Layout:
+def locate(rows: list[Row], options: ReadOptions, sep: str, table: RawTable) -> Layout:
     """Find the header and the start of the data."""
     search, notes, unit = _Search(rows, options, sep, table), table.notes, table.unit
     first = search.first_data()

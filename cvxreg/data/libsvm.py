@@ -11,7 +11,7 @@ from cvxreg.data import sources
 from cvxreg.data.columns import without_gaps
 from cvxreg.data.numerals import matching
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.table import Column, Table, quoted
+from cvxreg.data.table import Column, RawTable, quoted
 from cvxreg.errors import InputError, TooLargeError
 from cvxreg.numerics.limits import require_memory
 
@@ -31,7 +31,7 @@ def is_libsvm(data: sources.Bytes) -> bool:
     return 2 * len(pairs) > len(rows) and not (clocks and len({row[0][:-3] for row in pairs}) > 1)
 
 
-def read_libsvm(data: bytes, source: str, options: ReadOptions, like: list[str] | None = None) -> Table:
+def read_libsvm(data: bytes, source: str, options: ReadOptions, like: list[str] | None = None) -> RawTable:
     """Feature k is named xk. `like` gives the names of an earlier file whose features this one shares."""
     from scipy.sparse import csr_matrix
 
@@ -49,7 +49,7 @@ def read_libsvm(data: bytes, source: str, options: ReadOptions, like: list[str] 
     is_pair[starts[:-1]] = False
     labels, pairs, indptr = tokens.take(starts[:-1]), tokens.filter(is_pair), starts - np.arange(len(starts))
     del text, rows, tokens
-    table = Table(source, [], [], lines + 1, libsvm=True)
+    table = RawTable(source, [], [], lines + 1, libsvm=True)
     row_of = np.repeat(np.arange(len(lines)), np.diff(indptr))
 
     def refuse(bad: np.ndarray, why: str, error: type[InputError] = InputError) -> None:

@@ -89,5 +89,5 @@ def preprocess(
     centre = centre and not data.is_sparse
     shift = data.centre if centre else np.zeros_like(data.centre)
     scale = np.where(data.spread > FLAT * np.abs(data.centre), data.spread, 1.0)
-    note = f"Features were {'centred and ' * centre}divided by their population standard deviations."
+    note = f"Features were {'centred and ' if centre else ''}divided by their population standard deviations."
     return remade(Transform(1, shift, scale)(data.X), data.names, note), Transform(degree, shift, scale)

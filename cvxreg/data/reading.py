@@ -11,7 +11,7 @@ from cvxreg.data.delimited import read_delimited
 from cvxreg.data.frames import to_frame
 from cvxreg.data.libsvm import is_libsvm, read_libsvm
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.table import Table
+from cvxreg.data.table import RawTable
 from cvxreg.data.typed import read_typed
 from cvxreg.errors import InputError, unknown
 from cvxreg.files import StrPath
@@ -37,7 +37,7 @@ _SIGNATURES = {
 _ARFF = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\s", re.IGNORECASE)
 
 
-def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Table:
+def read(path: StrPath, options: ReadOptions, like: RawTable | None = None) -> RawTable:
     """The file as a table. `like` is a table that it goes with, as its target or as new rows."""
     source = "standard input" if str(path) == "-" else str(path)
     announce(f"Reading {source}")
@@ -60,16 +60,38 @@ def read(path: StrPath, options: ReadOptions, like: Table | None = None) -> Tabl
     elif kind == "libsvm" or (kind is None and is_libsvm(data)):
         table = read_libsvm(data[:], source, options, like.names if like and like.libsvm else None)
     else:
-        table = read_delimited(data, Table(source, marks=like.marks if like else frozenset()), options)
+        table = read_delimited(data, RawTable(source, marks=like.marks if like else frozenset()), options)
     table.notes[:0] = notes
     return table
 
 
 def read_table(path: StrPath, **options: Any) -> pd.DataFrame:
-    """A DataFrame from a file as people save it; "-" is standard input.
+    """Read a table from a file as people save it.
 
-    `options` are the fields of `ReadOptions`. What was assumed or left out is in `attrs["notes"]`. A stray
-    or ambiguous cell in any column is an error; `exclude` drops a column and `categorical` keeps its text.
+    The format, encoding, separator, decimal mark and header are worked out from the content. Where a cell is
+    stray or ambiguous, the error names it and the option that settles it.
+
+    Parameters
+    ----------
+    path : path-like
+        Delimited text, LIBSVM, ARFF, Excel, Parquet or Stata. "-" is standard input.
+    **options : dict
+        In place of what is worked out: `format`, `sep`, `decimal`, `thousands`, `encoding`, `sheet`,
+        `header`, `skip`, `skip_footer`, `comment` and `join`. `missing` and `not_missing` list cell values;
+        `exclude` lists columns to drop, and `categorical` those to keep as text.
+
+    Returns
+    -------
+    pandas.DataFrame
+        What was assumed or left out is in its `attrs["notes"]`.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from pathlib import Path
+    >>> _ = Path("rooms.csv").write_text("Survey of rooms\\narea;rent\\n12,5;410\\n20,25;655\\n")
+    >>> cvxreg.read_table("rooms.csv")["area"].tolist()
+    [12.5, 20.25]
     """
     known = [field.name for field in fields(ReadOptions)]
     for name in options.keys() - known:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from cvxreg.data.layout import ALIGNED, Row
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.sources import HEAD, SMALLER, Bytes, line_feeds, positions
-from cvxreg.data.table import Table
+from cvxreg.data.table import RawTable
 from cvxreg.numerics.limits import require_memory
 
 
@@ -40,7 +40,7 @@ def parse_rows(data: bytes, sep: str, start: int, options: ReadOptions) -> Itera
         read = reader.line_num
 
 
-def check_quotes(row: Row, sep: str, table: Table) -> None:
+def check_quotes(row: Row, sep: str, table: RawTable) -> None:
     """A quote that is never closed swallows the rows under it, and a CSV parser says nothing."""
     text, sep = regular_text(row.raw.encode(), sep)
     lines = [f"{line}\n" for line in text.decode().split("\n")]
@@ -60,7 +60,7 @@ def check_quotes(row: Row, sep: str, table: Table) -> None:
 class Records:
     """A table's text from line `start` on, which is not copied. `text` has each record's."""
 
-    def __init__(self, data: Bytes, sep: str, start: int, table: Table, options: ReadOptions) -> None:
+    def __init__(self, data: Bytes, sep: str, start: int, table: RawTable, options: ReadOptions) -> None:
         self.sep, self.options, self.bytes = sep, options, np.frombuffer(data, np.uint8)
         bounds = np.append(0, positions(self.bytes, "\n") + 1)[start - 1 :]
         require_memory(60 * len(bounds), f"Reading {table.source}", SMALLER)
@@ -75,7 +75,7 @@ class Records:
         self.bounds, self.lines = bounds, lines
         self.text = pa.LargeStringArray.from_buffers(len(lines), *map(pa.py_buffer, (bounds, self.bytes)))
 
-    def _starts(self, table: Table) -> np.ndarray:
+    def _starts(self, table: RawTable) -> np.ndarray:
         """Which lines begin a record. One with an odd number of quotes may run on into the next."""
         starts = np.ones(len(self.lines), bool)
         odd = np.bitwise_xor.reduceat((self.bytes == ord('"')).view(np.uint8), self.bounds[:-1])

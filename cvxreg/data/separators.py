@@ -8,7 +8,7 @@ from cvxreg.data.layout import ALIGNED, Row, is_comment, usual_width
 from cvxreg.data.numerals import is_number
 from cvxreg.data.options import SEPARATORS, ReadOptions
 from cvxreg.data.records import parse_rows
-from cvxreg.data.table import Table
+from cvxreg.data.table import RawTable
 
 _NONE = "\x1f"  # splits nothing: a single column
 _ONLY_WORDS = 1000  # ranks a split that finds no numbers below any that does
@@ -53,7 +53,7 @@ class _Split:
         return len(self.clean.keys() & other.clean) >= max(0.9 * split, len(other.clean) / 2, 1)
 
 
-def _comma_or(comma: _Split, other: _Split, table: Table, options: ReadOptions) -> _Split:
+def _comma_or(comma: _Split, other: _Split, table: RawTable, options: ReadOptions) -> _Split:
     """A comma between digits may part two columns, or be a decimal mark. Often only a header tells."""
     last = comma.clean[max(comma.clean)]
     if comma.clean.keys() - other.clean or ", " in last.raw:
@@ -69,7 +69,7 @@ def _comma_or(comma: _Split, other: _Split, table: Table, options: ReadOptions) 
     raise table.error(last.line, f"{last} is ambiguous. {remedy}")
 
 
-def separate(sample: bytes, table: Table, options: ReadOptions) -> tuple[str, list[Row]]:
+def separate(sample: bytes, table: RawTable, options: ReadOptions) -> tuple[str, list[Row]]:
     """The separator and the sample's rows. A tie goes to the character that is rarer inside cells."""
     start = (options.skip or 0) + 1
     if options.sep is not None:

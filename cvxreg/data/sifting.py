@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cvxreg.data.layout import ALIGNED, RULE, Layout, Row, is_comment
 from cvxreg.data.numerals import matching
 from cvxreg.data.records import Records
-from cvxreg.data.table import Table, counted, listing
+from cvxreg.data.table import RawTable, counted, listing
 from cvxreg.errors import InputError
 
 _MOST_FOOTER_ROWS = 100
@@ -19,7 +19,7 @@ _EXTREME = re.compile(r"(?i)(?:min(?:imum)?|max(?:imum)?|count):?")
 _SHEET_ERROR = r"#[A-Z/0]+[!?]|#N/?A\b"
 
 
-def may_be_footer(table: Table, line: int, doubt: str) -> InputError:
+def may_be_footer(table: RawTable, line: int, doubt: str) -> InputError:
     remedy = f"Pass --skip-footer with the number of {table.unit}s to leave out, or with 0 if it is data"
     return table.error(line, f"{doubt}. {remedy}")
 
@@ -36,7 +36,7 @@ def _is_aside(row: Row, layout: Layout, apart: bool) -> bool:
 
 
 class _Sieve:
-    def __init__(self, records: Records, layout: Layout, table: Table) -> None:
+    def __init__(self, records: Records, layout: Layout, table: RawTable) -> None:
         self.records, self.layout, self.table, self.options = records, layout, table, records.options
         self.sep = " \t" if records.sep in (" ", ALIGNED) else re.escape(records.sep)
         # Patterns are slow, so they skip the records that start as data does: a, 1, -1 or "a.
@@ -140,7 +140,7 @@ class _Sieve:
         return [at for at in {*copies, *inside} if self.keep[at]]
 
 
-def sift(records: Records, layout: Layout, table: Table) -> tuple[np.ndarray, Row | None]:
+def sift(records: Records, layout: Layout, table: RawTable) -> tuple[np.ndarray, Row | None]:
     """A mask of the data, and any row that was left out as a total and has yet to be added up."""
     sieve, total = _Sieve(records, layout, table), None
     sieve.drop(sieve.comments(), "a comment (--comment)")

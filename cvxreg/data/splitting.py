@@ -12,13 +12,13 @@ from cvxreg.data.layout import SAMPLE_ROWS, Layout, Row
 from cvxreg.data.numerals import LOSSY, MISSING, Content, floats, gap_marks, matching, read_plain
 from cvxreg.data.records import Records, regular_text
 from cvxreg.data.sources import SMALLER, for_arrow, in_parallel
-from cvxreg.data.table import Table, counted
+from cvxreg.data.table import RawTable, counted
 from cvxreg.numerics.limits import require_memory
 
 _LONGEST_ROW = 2**24  # bytes
 
 
-def _padded(row: Row, layout: Layout, table: Table) -> list[str]:
+def _padded(row: Row, layout: Layout, table: RawTable) -> list[str]:
     """A row of another length has lost or gained a cell, unless it only lacks or adds remarks at its end."""
     cells, last = row.cells, max(layout.numeric, default=layout.width)
     extra = "".join(cells[layout.width :]).strip(" \t,;")
@@ -32,7 +32,7 @@ def _padded(row: Row, layout: Layout, table: Table) -> list[str]:
     return cells + [""] * (layout.width - len(cells))
 
 
-def _carefully(data: bytes, records: Records, layout: Layout, table: Table) -> list[Content]:
+def _carefully(data: bytes, records: Records, layout: Layout, table: RawTable) -> list[Content]:
     """Every cell as text, and on one thread, as only then does Arrow know the number of a ragged row."""
     data, sep = regular_text(data, records.sep)
     ragged: list[int] = []
@@ -95,7 +95,9 @@ def _quickly(data: pa.Buffer, records: Records, head: list[Row], layout: Layout,
     return columns
 
 
-def split(records: Records, keep: np.ndarray, head: list[Row], layout: Layout, table: Table) -> list[Content]:
+def split(
+    records: Records, keep: np.ndarray, head: list[Row], layout: Layout, table: RawTable
+) -> list[Content]:
     """The columns of the records in the mask. `head` holds the file's first rows."""
     count, size = len(table.lines), int(np.diff(records.bounds)[keep].sum())
     what = f"A table of {count:,} rows and {layout.width:,} columns"

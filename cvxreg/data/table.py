@@ -33,7 +33,7 @@ class Column:
 
 
 @dataclass
-class Table:
+class RawTable:
     source: str  # how messages name it
     names: list[str] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)

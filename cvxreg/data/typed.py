@@ -9,7 +9,7 @@ import pandas as pd
 from cvxreg.data.frames import from_frame
 from cvxreg.data.options import ReadOptions
 from cvxreg.data.sources import SMALLER, for_arrow
-from cvxreg.data.table import Table, check_width
+from cvxreg.data.table import RawTable, check_width
 from cvxreg.errors import InputError
 from cvxreg.numerics.limits import require_memory
 
@@ -50,7 +50,7 @@ def _arff(data: bytes, source: str) -> pd.DataFrame:
     return frame
 
 
-def read_typed(data: bytes, kind: str, source: str, options: ReadOptions) -> Table:
+def read_typed(data: bytes, kind: str, source: str, options: ReadOptions) -> RawTable:
     try:
         frame = {"Parquet": _parquet, "Stata": _stata, "ARFF": _arff}[kind](data, source)
     except InputError:

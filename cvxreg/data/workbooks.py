@@ -13,7 +13,7 @@ from cvxreg.data.delimited import read_delimited
 from cvxreg.data.layout import SAMPLE_ROWS
 from cvxreg.data.numerals import is_number, spelled
 from cvxreg.data.options import ReadOptions
-from cvxreg.data.table import Table, listing, quoted
+from cvxreg.data.table import RawTable, listing, quoted
 from cvxreg.errors import InputError, unknown
 from cvxreg.numerics.limits import require_memory
 
@@ -65,7 +65,7 @@ def _choose(book: CalamineWorkbook, source: str, wanted: str | None) -> tuple[st
     return names[0], [f"Read the first sheet, {quoted(names[0])} (--sheet)."] if names[1:] else []
 
 
-def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
+def read_workbook(data: bytes, source: str, options: ReadOptions) -> RawTable:
     try:
         if data.startswith(b"PK"):
             _check_size(data, source)
@@ -85,5 +85,5 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Table:
         cells = (str(value).upper() if isinstance(value, bool) else spelled(value, options) for value in row)
         writer.writerow(" ".join(cell.splitlines()) for cell in cells)
     del values
-    table = Table(source, notes=notes, unit="row")
+    table = RawTable(source, notes=notes, unit="row")
     return read_delimited(text.getvalue().encode(), table, replace(options, sep="\t"))

@@ -44,15 +44,17 @@ _TESTED = 6  # instances on which a derived dual must have the primal's optimum
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Derived(Reportable):
-    """A dual with its working.
+    """A dual with its working. A notebook shows it as mathematics.
 
     Attributes
     ----------
-    dual
+    dual : callable
         A statement of the primal's arguments. It returns the objective and the constraints.
-    relations
+    relations : dict
         For each of the primal's variables that has one, a function that recovers it, as `verify` takes them.
-    names
+    assumptions : str
+        When strong duality holds.
+    names : dict
         What each argument was taken to be.
     """
 
@@ -160,16 +162,36 @@ def derive(
 
     Parameters
     ----------
-    primal
+    primal : callable or str
         A function that states a problem in CVXPY, or the name of one of our models.
-    parameters, shapes, instances, seed
-        As in `verify`.
-    kernel
-        Write ‖Xᵀa‖² as aᵀKa. The dual then takes K in the place of X.
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    shapes : dict, optional
+        The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
+    instances : callable or list of dict, optional
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    kernel : bool, default=False
+        Whether to write ‖Xᵀa‖² as aᵀKa. The dual then takes K in the place of X.
+    seed : int, default=0
+        For the instances that are drawn.
+
+    Returns
+    -------
+    Derived
+        The dual as mathematics and as code, with its working.
 
     Examples
     --------
-    >>> derive("ridge").save("ridge.pdf")  # doctest: +SKIP
+    >>> import cvxreg
+    >>> derived = cvxreg.derive("lasso")
+    >>> print(derived)  # doctest: +ELLIPSIS
+    maximise    yᵀu − (n/2)‖u‖²
+    subject to  ‖Xᵀu‖∞ ≤ λ
+                Σu = 0
+    ...
+    >>> derived.save("notes.pdf").name
+    'notes.pdf'
     """
     parameters = checked_parameters(parameters)
     if isinstance(primal, str):

@@ -20,7 +20,7 @@ from cvxreg.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class Reproduction:
     """How to run a check again. A derivation file is loaded afresh; loose functions are copied in."""
 
     check: str
@@ -78,7 +78,9 @@ class _Writer:
             return "{" + ", ".join(f"{key!r}: {self.literal(entry)}" for key, entry in value.items()) + "}"
         if isinstance(value, list | tuple):
             entries = ", ".join(map(self.literal, value))
-            return f"[{entries}]" if isinstance(value, list) else f"({entries}{',' * (len(value) == 1)})"
+            if isinstance(value, list):
+                return f"[{entries}]"
+            return f"({entries},)" if len(value) == 1 else f"({entries})"
         if value is None or isinstance(value, int | float | str | set | range):
             return repr(value)
         if isinstance(value, FunctionType) and is_users(value.__code__.co_filename):

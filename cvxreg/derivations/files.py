@@ -15,7 +15,7 @@ from typing import Any
 
 from cvxreg.derivations.calling import Function, UserCodeError
 from cvxreg.derivations.duals.duality import verify
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instances
 from cvxreg.derivations.outcome import FileOutcome
 from cvxreg.derivations.steps.chains import verify_chain
@@ -45,8 +45,30 @@ def verify_file(
 ) -> FileOutcome:
     """Run a Python file, then every check whose arguments it defines under their own names.
 
-    A dict `steps` holds further checks by title, each a dict of such names. `only` picks one check by its
-    title, and `instances` overrides the file's.
+    Parameters
+    ----------
+    path : path-like
+        It defines `primal` and `dual`, say, or `function` and `derivative`. A dict `steps` holds further
+        checks by title, each a dict of such names. It is run with your rights.
+    seed : int, default=0
+        For the instances that are drawn.
+    only : str, optional
+        The title of the one check to run.
+    instances : callable or list of dict, optional
+        In place of the file's own.
+
+    Returns
+    -------
+    FileOutcome
+        Each check's outcome, and the worst verdict.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from pathlib import Path
+    >>> _ = Path("square.py").write_text("def kernel(x, z): return (x @ z) ** 2")
+    >>> cvxreg.verify_file("square.py").verdict
+    'holds'
     """
     path = Path(path).expanduser()
     names = loaded(path)
@@ -74,7 +96,7 @@ def verify_file(
             outcome = check(
                 **{**inputs, "seed": seed, **({} if instances is None else {"instances": instances})}
             )
-            outcomes[title] = replace(outcome, recipe=Recipe("verify_file", file=path, title=title))
+            outcomes[title] = replace(outcome, recipe=Reproduction("verify_file", file=path, title=title))
     return FileOutcome(path, (names.get("__doc__") or "").strip(), outcomes)
 
 

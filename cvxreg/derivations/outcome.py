@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import textwrap
 from collections import Counter
@@ -14,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cvxreg.derivations.calling import Arguments
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Source
 from cvxreg.derivations.trials import ENOUGH_JUDGED, Trial
 from cvxreg.errors import InputError
@@ -24,8 +23,10 @@ from cvxreg.symbolic.programs import Program
 from cvxreg.symbolic.terms import Term
 from cvxreg.symbolic.textbook import Working
 from cvxreg.symbolic.typesetting import plain_program
+from cvxreg.text import jsonable
 
-Verdict = Literal["holds", "refuted", "inconclusive"]
+VerdictWord = Literal["holds", "refuted", "inconclusive"]
+_SHOWN = 12  # entries of an array
 DUAL = "The dual"  # the subject of a check of one
 
 
@@ -64,7 +65,7 @@ class Counterexample:
 
 class _Result(Reportable):
     report = "verification"
-    verdict: Verdict
+    verdict: VerdictWord
 
     @property
     def ok(self) -> bool:
@@ -75,6 +76,7 @@ class _Result(Reportable):
         raise NotImplementedError
 
     def save_test(self, path: StrPath) -> Path:
+        """Write `to_test` to a .py file."""
         source = self.to_test()
         return write_atomically(check_destination(path, self._inputs(), (".py",)), source.encode())
 
@@ -84,8 +86,30 @@ class _Result(Reportable):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(_Result):
+    """What a check of a derivation concludes. Print it for the whole account.
+
+    Attributes
+    ----------
+    verdict : {"holds", "refuted", "inconclusive"}
+        "holds" means on every instance that could be judged, unless it is `proven` too.
+    ok : bool
+        Whether it holds.
+    proven : bool
+        The dual is the Lagrange dual for all data and sizes. Relations are only checked.
+    summary : str
+        The reason for the verdict.
+    findings : tuple
+        The causes of a refutation, each with a `kind` and a `text`.
+    counterexample : object or None
+        Its `arguments` and `results`.
+    names : dict
+        What each argument was taken to be.
+    notes : tuple of str
+        Such as names that were matched, or instances that were skipped.
+    """
+
     subject: str
-    verdict: Verdict
+    verdict: VerdictWord
     summary: str
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
@@ -95,7 +119,7 @@ class Outcome(_Result):
     listing: str = ""  # the user's own lines
     # What was checked, by title: in symbols, or as source where it has no formula.
     formulas: Callable[[], Mapping[str, Program | Term | str]] = dict
-    recipe: Recipe | None = None
+    recipe: Reproduction | None = None
     proven: bool = False  # of a dual alone: relations are only checked
     names: Mapping[str, str] = field(default_factory=dict)  # what each argument was taken to be
     corrected: Program | None = None  # the right dual, in the user's variables
@@ -169,7 +193,19 @@ class Outcome(_Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FileOutcome(_Result):
-    """Every check of one derivation file, by title. The worst verdict among them is the file's."""
+    """Every check of one derivation file.
+
+    Attributes
+    ----------
+    outcomes : dict
+        Each `Outcome`, by its title.
+    verdict : {"holds", "refuted", "inconclusive"}
+        The worst of theirs.
+    ok : bool
+        Whether they all hold.
+    proven : bool
+        The file has a dual, and each that it has is proven.
+    """
 
     path: Path
     description: str
@@ -182,7 +218,7 @@ class FileOutcome(_Result):
         )
 
     @property
-    def verdict(self) -> Verdict:  # type: ignore[override]
+    def verdict(self) -> VerdictWord:  # type: ignore[override]
         return self.worst.verdict
 
     @property
@@ -208,7 +244,7 @@ class FileOutcome(_Result):
     def __repr__(self) -> str:
         if len(self.outcomes) == 1:
             return repr(self.worst)
-        return "\n\n".join(f"[{title}]\n{outcome}" for title, outcome in self.outcomes.items())
+        return "\n\n".join(f"[{title}]\n{outcome!r}" for title, outcome in self.outcomes.items())
 
 
 def unrefuted(subject: str, claim: str, trials: Sequence[Trial]) -> Outcome:
@@ -236,7 +272,8 @@ def unrefuted(subject: str, claim: str, trials: Sequence[Trial]) -> Outcome:
             "Give instances whose values are of ordinary size."
         )
     else:
-        summary = f"on {len(agreed)} instance{'s' * (len(agreed) > 1)}, {claim}. This is evidence, not proof."
+        instances = "instance" if len(agreed) == 1 else "instances"
+        summary = f"on {len(agreed)} {instances}, {claim}. This is evidence, not proof."
         return replace(outcome, verdict="holds", summary=summary)
     return replace(outcome, summary=summary)
 
@@ -254,7 +291,9 @@ def shown(value: Any) -> str:
     if array.dtype.kind not in "fi":
         return str(value)
     if array.ndim:
-        entries = [*map(shown, array[:12]), *["…"] * (len(array) > 12)]
+        entries = [shown(entry) for entry in array[:_SHOWN]]
+        if len(array) > _SHOWN:
+            entries.append("…")
         return "[" + (",\n     " if array.ndim > 1 and array.size > 9 else ", ").join(entries) + "]"
     return f"{float(array):.6g}"
 
@@ -264,14 +303,8 @@ def denoised(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    """Plain JSON, which has no infinity and no NaN."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return [_listed(entry) for entry in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value if value is None or isinstance(value, int | float | str) else repr(value)
+    """An infinite optimum is a finding, so it must not pass for a missing one."""
+    return jsonable(value, spell_infinity=True)
 
 
 def _filled(text: str, bullet: str = "") -> str:

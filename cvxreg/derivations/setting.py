@@ -20,7 +20,7 @@ from cvxreg.derivations.reading import check_reading, listing, read_program
 from cvxreg.errors import InputError
 from cvxreg.models import MODELS
 from cvxreg.symbolic import terms
-from cvxreg.symbolic.normal import Facts
+from cvxreg.symbolic.normal import Assumptions
 from cvxreg.symbolic.programs import Program
 from cvxreg.symbolic.shapes import Shape, ShapeError, Span, UnreadableError, parsed
 from cvxreg.symbolic.tracing import Traced, term_of
@@ -173,7 +173,7 @@ class Setting:
         return {name: shape for name, shape in found.items() if shape}
 
     @cached_property
-    def facts(self) -> Facts:
+    def facts(self) -> Assumptions:
         ranges, definitions = {}, {}
         for name, allowed in self.sets.items():
             if isinstance(allowed, tuple | list):
@@ -185,7 +185,7 @@ class Setting:
             elif allowed == "linear" and "X" in self.shapes:
                 X = terms.symbol("X", self.shapes["X"])
                 definitions[name] = terms.matmul(X, terms.transpose(X))
-        return Facts(
+        return Assumptions(
             ranges,
             labels=self._having([LABELS]),
             symmetric=self._having(SYMMETRIC),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.instances import Instance, Source
-from cvxreg.derivations.trials import Judge, Trial
+from cvxreg.derivations.trials import Tester, Trial
 from cvxreg.errors import InputError
 from cvxreg.progress import announce
 
@@ -19,7 +19,7 @@ _TINY = ((1, 1, 5), (2, 1, 12), (3, 1, 20), (3, 2, 8), (4, 1, 12))  # rows, feat
 
 
 def shrink(
-    failure: Trial, judge: Judge, source: Source, admits: Callable[[Instance], bool] | None = None
+    failure: Trial, judge: Tester, source: Source, admits: Callable[[Instance], bool] | None = None
 ) -> Trial:
     """A simpler instance that fails in the same way. `admits` may veto one."""
     announce("Shrinking the counterexample")

@@ -31,9 +31,8 @@ class Solution:
     accurate: bool = False  # by the solver's own account
     size: float = 0.0  # of the objective's terms, constants aside
     variables: dict[str, np.ndarray] = field(default_factory=dict)
-    parts: dict[str, list[np.ndarray]] = field(
-        default_factory=dict
-    )  # of each multiplier; a cone's has several
+    # Of each multiplier; a cone's has several.
+    parts: dict[str, list[np.ndarray]] = field(default_factory=dict)
 
     @property
     def multipliers(self) -> dict[str, np.ndarray]:

@@ -33,7 +33,7 @@ class Trial:
     telling: bool = True  # two zeros agree whatever the algebra
 
 
-Judge = Callable[[Instance], Trial]
+Tester = Callable[[Instance], Trial]
 
 
 def graded(error: float, agrees: float, fails: float) -> Status:
@@ -43,7 +43,7 @@ def graded(error: float, agrees: float, fails: float) -> Status:
 
 
 def search(
-    judge: Judge, source: Source, seed: int, failures: int = _ENOUGH, count: int = INSTANCES
+    judge: Tester, source: Source, seed: int, failures: int = _ENOUGH, count: int = INSTANCES
 ) -> list[Trial]:
     trials: list[Trial] = []
     singular: list[UserCodeError] = []
@@ -76,23 +76,23 @@ def search(
 
 def confirmed(read: Callable[[Instance, str], Trial], instance: Instance) -> Trial:
     """A discrepancy stands only if two solvers find the same one. One solver that finds none clears it."""
-    doubts: list[Trial] = []
+    unsettled: list[Trial] = []
     skipped: list[Trial] = []
     for solver in solvers():
         trial = replace(read(instance, solver), solvers=(solver,))
         if trial.status == "agrees":
             return trial
-        for earlier in doubts:
+        for earlier in unsettled:
             if trial.status != "skipped" and _same_discrepancy(earlier, trial):
                 status: Status = "fails" if earlier.status == trial.status == "fails" else "suspect"
                 remark = (
                     earlier.remark if status == "fails" else "the difference is too small to call a mistake"
                 )
                 return replace(earlier, status=status, remark=remark, solvers=(*earlier.solvers, solver))
-        (skipped if trial.status == "skipped" else doubts).append(trial)
-    if any(doubt.status == "fails" for doubt in doubts):
-        return replace(doubts[0], status="suspect", remark="no second solver finds the same difference")
-    return skipped[0] if skipped else replace(doubts[0], status="skipped", remark="the solvers disagree")
+        (skipped if trial.status == "skipped" else unsettled).append(trial)
+    if any(trial.status == "fails" for trial in unsettled):
+        return replace(unsettled[0], status="suspect", remark="no second solver finds the same difference")
+    return skipped[0] if skipped else replace(unsettled[0], status="skipped", remark="the solvers disagree")
 
 
 def _same_discrepancy(first: Trial, second: Trial) -> bool:

@@ -20,7 +20,7 @@ from cvxreg import fitting, models
 from cvxreg.certificate import combined
 from cvxreg.data.dataset import LARGEST, Dataset, as_matrix, dataset, require_finite, retargeted
 from cvxreg.errors import InputError
-from cvxreg.estimators import keywords, pickling
+from cvxreg.estimators import docstrings, keywords, pickling
 from cvxreg.models.base import Model
 from cvxreg.progress import listening, occasionally
 from cvxreg.proof import scaling
@@ -46,24 +46,7 @@ def _array(X: Any) -> Any:
 
 
 class CertifiedRegressor(RegressorMixin, BaseEstimator):
-    """What every estimator shares.
-
-    Parameters
-    ----------
-    solver : "auto", "native", or any solver that CVXPY has installed, in any letter case
-    form : "auto", "primal" or "dual"
-    tol : the relative duality gap to prove
-    max_iter, time_limit : limits on the solver's iterations and seconds, for each target
-    solver_options : a dict passed to the named solver as it is
-    warm_start : start an iterative native solver from the previous fit
-    verbose : print progress to standard error
-
-    Attributes
-    ----------
-    certificate_ : the proof: `.ok`, `.primal`, `.dual`, `.gap`, `.conditions`; of all the targets together
-    certificates_ : a list with each target's own
-    solver_, form_, n_iter_ : what produced the answer
-    """
+    """What every estimator shares. A subclass names its model in `_kind`."""
 
     _kind: ClassVar[type[Model]]
     _idle: ClassVar[tuple[str, ...]] = ()  # of `keywords.IDLE`
@@ -74,6 +57,8 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
 
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)
+        if cls.__doc__ and cls.__module__.startswith(__package__):
+            cls.__doc__ = docstrings.filled(cls.__doc__, cls._idle)
         if "__init__" in vars(cls):
             keywords.spell_out(cls.__init__, keywords.defaults(cls._idle))
 
@@ -135,7 +120,29 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
         return dataset(_array(X), y, sample_weight, names=names)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit and certify. An unproven answer gives a ConvergenceWarning or a NotCertifiedError."""
+        """Fit the model, and certify it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            The target; or a column for each, where scikit-learn's estimator takes several.
+        sample_weight : array-like of shape (n_samples,), optional
+            What each row's loss is multiplied by.
+
+        Returns
+        -------
+        self
+            With its `certificate_`.
+
+        Raises
+        ------
+        InputError
+            For bad data or parameters, before any solve.
+        NotCertifiedError
+            If no answer comes near a proof. One that does, or that met your limit, gets a ConvergenceWarning.
+        """
         settings, (targets, columns) = self._settings(), self._targets(y)
         stated = self._models(len(targets))
         first = self._dataset(X, targets[0], sample_weight)
@@ -213,6 +220,18 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
         self.intercept_ = self._each(intercepts, column=True) if problems[0].intercept else 0.0
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict, by the arithmetic that the certificate allowed for.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            New rows; for a precomputed kernel, their kernel values with each training row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions.
+        """
         check_is_fitted(self, "certificate_")
         linear = self._answers[0].predictor.coef is not None
         matrix = as_matrix(_array(X), in_order=not linear)
@@ -229,11 +248,41 @@ class CertifiedRegressor(RegressorMixin, BaseEstimator):
         return scaling.plain(model.bind(self._dataset(X, y, sample_weight)), form).problem()
 
     def primal(self, X: Any, y: Any, sample_weight: Any = None) -> cp.Problem:
-        """The primal as an ordinary CVXPY problem in your units. `.var_dict` has its variables by name."""
+        """State the primal as an ordinary CVXPY problem, in your units.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            The target.
+        sample_weight : array-like of shape (n_samples,), optional
+            What each row's loss is multiplied by.
+
+        Returns
+        -------
+        cvxpy.Problem
+            Not yet solved. Its `var_dict` has the variables by name.
+        """
         return self._problem("primal", X, y, sample_weight)
 
     def dual(self, X: Any, y: Any, sample_weight: Any = None) -> cp.Problem:
-        """The separately written dual, likewise."""
+        """State the separately written dual as an ordinary CVXPY problem, in your units.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The features.
+        y : array-like of shape (n_samples,)
+            The target.
+        sample_weight : array-like of shape (n_samples,), optional
+            What each row's loss is multiplied by.
+
+        Returns
+        -------
+        cvxpy.Problem
+            Not yet solved. Its `var_dict` has the variables by name.
+        """
         return self._problem("dual", X, y, sample_weight)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -34,14 +34,29 @@ def certify(fitted: Any, X: Any, y: Any, sample_weight: Any = None, tol: float =
 
     Parameters
     ----------
-    fitted : scikit-learn's LinearRegression, Ridge, Lasso, ElasticNet, QuantileRegressor, KernelRidge, SVR or
-        NuSVR; a CV or LARS variant; one of ours; or a pipeline or search that ends in any of these
-    X, y, sample_weight : what it was fitted to
-    tol : the relative gap under which the certificate is `ok`
+    fitted : estimator
+        scikit-learn's LinearRegression, Ridge, Lasso, ElasticNet, QuantileRegressor, KernelRidge, SVR or
+        NuSVR; a CV or LARS variant; one of ours; or a pipeline or search that ends in any of these.
+    X, y : array-like
+        What it was fitted to.
+    sample_weight : array-like, optional
+        Likewise.
+    tol : float, default=1e-6
+        The relative gap under which the certificate is `ok`.
 
     Returns
     -------
-    A `Certificate` of its coefficients and its intercept as they are, for all the targets together.
+    Certificate
+        Of its coefficients and its intercept as they are, for all the targets together.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> from sklearn.linear_model import Lasso
+    >>> [cvxreg.certify(Lasso(0.01, tol=tol).fit(X, y), X, y).ok for tol in (0.1, 1e-10)]
+    [False, True]
     """
     settings = Settings(tol=tol)
     fitted, X, notes = _last_step(fitted, X)

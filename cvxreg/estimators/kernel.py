@@ -1,4 +1,4 @@
-"""The estimators that take a kernel. Each also takes the solver's parameters of `CertifiedRegressor`."""
+"""The estimators that take a kernel."""
 
 from __future__ import annotations
 
@@ -62,10 +62,35 @@ class SupportVectorRegressor(KernelRegressor):
 
 
 class SVR(SupportVectorRegressor):
-    """Minimise ½‖w‖² + CΣmax(|y − f(x)| − epsilon, 0).
+    """ε-support vector regression, with a proof that the fit is optimal.
 
-    `kernel` is "linear", "poly", "rbf", "precomputed", or a function from two tables of rows to their kernel
-    matrix.
+    It minimises ½‖w‖² + CΣmax(abs(y − f(x) − b) − epsilon, 0), where f is linear in the kernel's features.
+    Standardise X first, unless its columns share their units.
+
+    Parameters
+    ----------
+    $svr_kernel
+    C : float, default=1.0
+        The price of each unit of error outside the tube, above 0. It suits a y of about that size.
+    epsilon : float, default=0.1
+        The half-width of the tube inside which errors are free, in the units of y.
+    $solving
+
+    Attributes
+    ----------
+    $support
+    $proof
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = cvxreg.SVR(kernel="rbf", C=100, epsilon=10).fit(X, y)
+    >>> model.certificate_.ok, len(model.support_)
+    (True, 367)
+    >>> model.predict(X[:2]).round()
+    array([229.,  76.])
     """
 
     _kind = models.SVR
@@ -84,7 +109,33 @@ class SVR(SupportVectorRegressor):
 
 
 class NuSVR(SupportVectorRegressor):
-    """`SVR` that finds its own ε, `epsilon_`, leaving at most a share `nu` of the rows outside the tube."""
+    """ν-support vector regression, which finds its own ε, with a proof that the fit is optimal.
+
+    It minimises ½‖w‖² + C(nνε + Σmax(abs(y − f(x) − b) − ε, 0)) over w, b and ε ≥ 0.
+
+    Parameters
+    ----------
+    $svr_kernel
+    C : float, default=1.0
+        The price of each unit of error outside the tube, above 0. It suits a y of about that size.
+    nu : float, default=0.5
+        At most this share of the rows lie outside the tube, and at least this share are support vectors.
+    $solving
+
+    Attributes
+    ----------
+    $support
+    $proof
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = cvxreg.NuSVR(C=100, nu=0.2).fit(X, y)
+    >>> model.certificate_.ok, round(model.epsilon_)
+    (True, 65)
+    """
 
     _kind = models.NuSVR
 
@@ -102,9 +153,49 @@ class NuSVR(SupportVectorRegressor):
 
 
 class KernelRidge(KernelRegressor):
-    """Minimise ½‖y − f(x) − b‖² + ½·alpha·‖w‖² in a kernel's feature space. With an intercept it is LS-SVM.
+    """Kernel ridge regression, with a proof that the fit is optimal.
 
-    `kernel` is any of scikit-learn's that is positive semidefinite or, as there, a function of two rows.
+    It minimises ½‖y − f(x) − b‖² + ½·alpha·‖w‖², where f is linear in the kernel's features.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_targets,), default=1.0
+        The penalty. With any kernel but the linear one it must be above 0.
+    kernel : str or callable, default="linear"
+        "linear", "rbf", "poly", "precomputed", or another of scikit-learn's that is positive semidefinite. As
+        there, a function takes two single rows.
+    fit_intercept : bool, default=False
+        Whether there is an intercept b, which makes the model LS-SVM.
+    gamma : float or "scale", optional
+        The γ of exp(−γ‖x − z‖²), or of (γxᵀz + coef0)^degree. By default 1 / p.
+    degree : int, default=3
+        Of the polynomial kernel.
+    coef0 : float, default=1
+        The polynomial kernel's constant.
+    kernel_params : dict, optional
+        Further arguments for a kernel that is a function.
+    $solving
+
+    Attributes
+    ----------
+    dual_coef_ : ndarray of shape (n_samples,) or (n_samples, n_targets)
+        The weight of each training row's kernel function.
+    X_fit_ : ndarray or sparse matrix of shape (n_samples, n_features)
+        Those rows.
+    intercept_ : float or ndarray of shape (n_targets,)
+        The intercept b.
+    gamma_ : float
+        The number that `gamma` came to, for the RBF and polynomial kernels.
+    $proof
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = cvxreg.KernelRidge(alpha=0.1, kernel="rbf", fit_intercept=True).fit(X, y)
+    >>> model.certificate_.ok, round(model.score(X, y), 2)
+    (True, 0.49)
     """
 
     _kind = models.KernelRidge

@@ -29,7 +29,36 @@ def ridge_path(
     fit_intercept: bool = True,
     tol: float = 1e-6,
 ) -> list[Ridge]:
-    """A fitted, certified `Ridge` for each penalty, from one factorisation."""
+    """Fit and certify ridge regression for many penalties, from one factorisation.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The features.
+    y : array-like of shape (n_samples,)
+        The target.
+    alphas : iterable of float
+        The penalties.
+    sample_weight : array-like of shape (n_samples,), optional
+        What each row's loss is multiplied by.
+    fit_intercept : bool, default=True
+        Whether there is an intercept.
+    tol : float, default=1e-6
+        The relative duality gap to prove.
+
+    Returns
+    -------
+    list of Ridge
+        Fitted, in the order of `alphas`.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> [round(ridge.coef_[2]) for ridge in cvxreg.ridge_path(X, y, [0.01, 1, 100])]
+    [521, 306, 9]
+    """
     return _fit_together([Ridge(alpha, fit_intercept, tol=tol) for alpha in alphas], X, y, sample_weight)
 
 
@@ -44,9 +73,39 @@ def lasso_path(
     positive: bool = False,
     tol: float = 1e-6,
 ) -> list[Lasso]:
-    """A fitted, certified `Lasso` for each penalty, in the order given.
+    """Fit and certify the lasso for many penalties, each starting from the next larger.
 
-    An `l1_ratio` under 1 gives an `ElasticNet` for each.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The features.
+    y : array-like of shape (n_samples,)
+        The target.
+    alphas : iterable of float
+        The penalties.
+    sample_weight : array-like of shape (n_samples,), optional
+        What each row's loss is multiplied by.
+    l1_ratio : float, default=1.0
+        Under 1, each model is an `ElasticNet`.
+    fit_intercept : bool, default=True
+        Whether there is an intercept.
+    positive : bool, default=False
+        Whether every coefficient must be at least 0.
+    tol : float, default=1e-6
+        The relative duality gap to prove.
+
+    Returns
+    -------
+    list of Lasso
+        Fitted, in the order of `alphas`.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> [int((lasso.coef_ != 0).sum()) for lasso in cvxreg.lasso_path(X, y, [2, 0.5, 0.1])]
+    [2, 4, 7]
     """
     shared: dict[str, Any] = {"fit_intercept": fit_intercept, "positive": positive, "tol": tol}
     path = [

@@ -19,29 +19,36 @@ class Regressor(CertifiedRegressor):
 
     Parameters
     ----------
-    primal
+    primal : callable
         A function of `X`, `y` and your parameters, and of `sample_weight` if it takes weights. It returns a
         CVXPY problem, or an objective and its constraints, with a variable `w` and perhaps `b`.
-    dual, relations
-        As `verify` takes them, for `form="dual"` and `compare`. By default they are derived, if they can be.
-    **parameters
-        The primal's other arguments, which `set_params` and `GridSearchCV` can then set; and `solver`,
-        `form`, `tol`, `max_iter`, `time_limit` and `solver_options`, as for our other estimators.
+    dual : callable, optional
+        Its dual, for `form="dual"` and `compare`. By default it is derived, if it can be.
+    relations : dict, optional
+        As `verify` takes them. The one for `w` recovers the model from the dual.
+    **parameters : dict
+        The primal's other arguments, which `set_params` and `GridSearchCV` can then set.
+    $solving
 
     Attributes
     ----------
-    coef_, intercept_
-        w and b.
-    certificate_
+    coef_ : ndarray of shape (n_features,)
+        The weights w.
+    intercept_ : float
+        The intercept b, or 0.
+    certificate_ : Checked
         As `check_kkt` gives: checked numerically, and `proven` where both bounds are.
+    solver_, form_ : str
+        The solver and the form that gave the answer.
 
     Examples
     --------
     >>> import cvxpy as cp
+    >>> import cvxreg
     >>> def primal(X, y, limit=1.0):
     ...     w, b = cp.Variable(X.shape[1]), cp.Variable()
     ...     return cp.Minimize(cp.sum_squares(X @ w + b - y)), [cp.norm1(w) <= limit]
-    >>> Regressor(primal, limit=0.5).fit([[0], [1], [2]], [0, 1, 2]).coef_.round(3)
+    >>> cvxreg.Regressor(primal, limit=0.5).fit([[0], [1], [2]], [0, 1, 2]).coef_.round(3)
     array([0.5])
     """
 

@@ -1,1 +1,1 @@
-"""Any convex CVXPY problem: rescale, solve and check. Only this part uses CVXPY's inner names."""
+"""Any convex CVXPY problem: rescale, solve and check."""

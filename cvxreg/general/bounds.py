@@ -13,8 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxreg.general.definite import EPS, least_eigenvalue
-from cvxreg.general.program import Program
-from cvxreg.general.verdict import Proof
+from cvxreg.general.program import NumericProgram
+from cvxreg.general.verdict import ProvenBounds
 from cvxreg.general.witness import Witness
 
 _ROUNDS = 3  # of passing limits from row to row, and of adding rows to those that must be put right
@@ -24,16 +24,18 @@ _OWN_ROUNDING = 1 + 1e-6  # on a sum of allowances, which are all positive
 SEMIDEFINITE = "A quadratic form's matrix is taken to be semidefinite, which it is to within rounding"
 
 
-def proof(program: Program, z: np.ndarray, witness: Witness) -> Proof:
+def proof(program: NumericProgram, z: np.ndarray, witness: Witness) -> ProvenBounds:
     if program.curved:
-        return Proof()
+        return ProvenBounds()
     exact = _Exact(program)
     lower = exact.lower(witness, *exact.limits())
     if not lower >= program.objective(witness.z) - witness.error - 100 * _ROOM * witness.units.scale:
         free = np.full(len(z), np.inf)  # limits that are far away cost more than they save
         lower = np.fmax(lower, exact.lower(witness, -free, free))
     definite = all(_is_definite(one.Q) for one in program.squares)
-    return Proof(float(lower), exact.upper(z, witness.units.columns), () if definite else (SEMIDEFINITE,))
+    return ProvenBounds(
+        float(lower), exact.upper(z, witness.units.columns), () if definite else (SEMIDEFINITE,)
+    )
 
 
 def _is_definite(Q: sp.csr_array) -> bool:
@@ -71,7 +73,7 @@ def _gram(B: sp.csr_array, error: sp.csr_array, weights: np.ndarray) -> tuple[sp
 class _Exact:
     """The program's exact data is known only to within `rounded`."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: NumericProgram) -> None:
         assert program.rounded is not None
         self.program, self.rounded = program, program.rounded()
         self.most_A, self.most_P = program.sizes + self.rounded.A, abs(program.P) + self.rounded.P
@@ -89,16 +91,15 @@ class _Exact:
         program, rounded, size = self.program, self.rounded, np.abs(z)
         terms = size @ (abs(program.P) @ size) / 2 + np.abs(program.q) @ size
         error = (2 * len(z) + 4) * EPS * terms + EPS * abs(program.constant)
-        return program.objective(z), error + size @ (
-            rounded.P @ size
-        ) / 2 + rounded.q @ size + rounded.constant
+        error += size @ (rounded.P @ size) / 2 + rounded.q @ size + rounded.constant
+        return program.objective(z), error
 
     def gradient(self, z: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
         """At least the size of each entry of the Lagrangian's."""
-        program, rounded, size, pulls = self.program, self.rounded, np.abs(z), np.abs(multipliers)
+        program, rounded, size, magnitudes = self.program, self.rounded, np.abs(z), np.abs(multipliers)
         terms = np.bincount(program.A.indices, minlength=len(z)) + np.diff(program.P.indptr) + 4
-        error = terms * EPS * (abs(program.P) @ size + np.abs(program.q) + pulls @ program.sizes)
-        error += rounded.P @ size + rounded.q + pulls @ rounded.A
+        error = terms * EPS * (abs(program.P) @ size + np.abs(program.q) + magnitudes @ program.sizes)
+        error += rounded.P @ size + rounded.q + magnitudes @ rounded.A
         return np.abs(program.gradient(z) + multipliers @ program.A) + error
 
     def limits(self) -> tuple[np.ndarray, np.ndarray]:
@@ -148,9 +149,8 @@ class _Exact:
             return math.nan
         gradient += repair @ self.most_A + eta * np.sqrt(self.most_P.diagonal())
         value, error = self.objective(y)
-        error += np.abs(multipliers) @ (r_error + (len(r) + 2) * EPS * np.abs(r)) + repair @ (
-            np.abs(r) + r_error
-        )
+        error += np.abs(multipliers) @ (r_error + (len(r) + 2) * EPS * np.abs(r))
+        error += repair @ (np.abs(r) + r_error)
         error += eta**2 / 2 + gradient[boxed] @ reach[boxed]
         return math.nextafter(math.fsum([value, multipliers @ r, -_OWN_ROUNDING * error]), -math.inf)
 

@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxreg.certificate import Condition
+from cvxreg.cvxpy_internals import NO_OPTIMUM
 from cvxreg.errors import InputError
 from cvxreg.general import bounds, claims, conditions
 from cvxreg.general.admission import admitted
@@ -20,7 +21,7 @@ from cvxreg.general.affine import flat
 from cvxreg.general.completion import completed
 from cvxreg.general.lowering import lowered
 from cvxreg.general.outline import brief
-from cvxreg.general.program import Constraint, Program
+from cvxreg.general.program import ConstraintRows, NumericProgram
 from cvxreg.general.scaling import View
 from cvxreg.general.statement import Statement, dense
 from cvxreg.general.verdict import Checked
@@ -37,7 +38,7 @@ class Checker:
     """For one problem. It keeps the best witness, which serves every point."""
 
     statement: Statement
-    program: Program
+    program: NumericProgram
     tol: float
     witness: Witness | None = None
     diagnosis: Checked | None = None
@@ -47,7 +48,7 @@ class Checker:
     def of(cls, statement: Statement, tol: float) -> Checker:
         return cls(statement, lowered(statement), tol)
 
-    def formula(self, constraint: Constraint) -> str:
+    def formula(self, constraint: ConstraintRows) -> str:
         if constraint.name not in self.formulas:
             self.formulas[constraint.name] = brief(self.statement, constraint.source)
         return self.formulas[constraint.name]
@@ -70,10 +71,10 @@ class Checker:
         if not np.isfinite(z).all():
             outside = Condition("primal feasibility: domains", "every function is defined", math.inf)
             return Checked(tol, checks=(outside,), finding="the problem has no value at this point")
-        if not (self.witness and self.witness.doubt <= tol / 10):
+        if not (self.witness and self.witness.relative_error <= tol / 10):
             for found in completed(program, z, carried, tol):
                 witness = Witness.of(program, found, z)
-                usable = witness.doubt <= tol and not witness.units.lopsided
+                usable = witness.relative_error <= tol and not witness.units.lopsided
                 if usable and (verdict := self._judged(z, carried, witness)).ok:
                     return verdict
             self.witness = by_solving(program, z, tol, self.witness)
@@ -145,12 +146,12 @@ class Checker:
             return multipliers, left
         cones = [one.cone for one in program.constraints if not one.declared]
         hold = units.share / units.columns**2
-        pull = np.where(given, multipliers, 0.0) @ program.A
+        residual = np.where(given, multipliers, 0.0) @ program.A
         for cone in filter(None, cones):
-            pull[cone.columns] = 0
-        proximal = Program(
+            residual[cone.columns] = 0
+        proximal = NumericProgram(
             program.P + sp.diags_array(hold),
-            program.q + pull - hold * z,
+            program.q + residual - hold * z,
             program.A[~given],
             program.b[~given],
             program.equal[~given],
@@ -164,7 +165,7 @@ class Checker:
         return multipliers, (hold + program.P.diagonal()) * (z - found.z)
 
 
-def _parts(constraint: Constraint, multipliers: np.ndarray) -> Any:
+def _parts(constraint: ConstraintRows, multipliers: np.ndarray) -> Any:
     parts = [rows.of(multipliers).copy() for rows in constraint.parts]
     return parts if len(parts) > 1 else parts[0]
 
@@ -174,18 +175,28 @@ def check_kkt(problem: cp.Problem, tol: float = 1e-6) -> Checked:
 
     Parameters
     ----------
-    problem
+    problem : cvxpy.Problem
         Solved, or with its variables' values set. Multipliers are found where its constraints carry none. If
         a solver has called it infeasible or unbounded, that claim is checked.
-    tol
+    tol : float, default=1e-6
         The relative gap to allow. Each KKT residual may be its square root.
+
+    Returns
+    -------
+    Checked
+        The verdict, the worst constraint and entry, and every multiplier.
 
     Examples
     --------
-    >>> x = cp.Variable(2, nonneg=True)
-    >>> problem = cp.Problem(cp.Minimize(cp.sum_squares(x - np.array([1.0, -2.0]))))
-    >>> x.value = [1, 0]
-    >>> check_kkt(problem).proven
+    >>> import cvxpy as cp
+    >>> import cvxreg
+    >>> x = cp.Variable(nonneg=True)
+    >>> problem = cp.Problem(cp.Minimize(cp.square(x + 2)))
+    >>> x.value = 0.01
+    >>> cvxreg.check_kkt(problem).ok
+    False
+    >>> x.value = 0
+    >>> cvxreg.check_kkt(problem).proven
     True
     """
     require("tol", tol, 0, 1, open=True)
@@ -195,7 +206,7 @@ def check_kkt(problem: cp.Problem, tol: float = 1e-6) -> Checked:
         unset = [
             name for name, value in values.items() if value is None or not np.isfinite(dense(value)).all()
         ]
-        if unset and problem.status not in cp.settings.INF_OR_UNB:
+        if unset and problem.status not in NO_OPTIMUM:
             raise InputError(f"The variable {unset[0]} has no value. Solve the problem, or set its value.")
         checker = Checker.of(statement, tol)
         if unset:

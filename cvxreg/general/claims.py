@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from cvxreg.general.program import Constraint, Program
+from cvxreg.general.program import ConstraintRows, NumericProgram
 from cvxreg.general.scaling import Found, View
 from cvxreg.general.verdict import Checked
 from cvxreg.general.witness import solved_closely
@@ -22,7 +22,7 @@ _LOOKS = 3
 _DELETIONS = 40  # the most rows that are worth a solve each, to make a conflict smaller
 _LISTED = 6
 
-Formula = Callable[[Constraint], str]
+Wording = Callable[[ConstraintRows], str]
 
 
 class Feasibility(NamedTuple):
@@ -30,18 +30,18 @@ class Feasibility(NamedTuple):
     feasible: bool = False  # a point was found
 
 
-def _error(program: Program, found: Found, lengths: np.ndarray) -> float:
+def _error(program: NumericProgram, found: Found, lengths: np.ndarray) -> float:
     """Of a linear objective's value, if no column is further than this from its optimum."""
-    pulls, z = np.abs(found.multipliers), found.z
+    magnitudes, z = np.abs(found.multipliers), found.z
     left = np.abs(program.q + found.multipliers @ program.A) * lengths
     return (
         found.error
-        + pulls @ (np.abs(program.rows(z)) + program.row_noise(z))
+        + magnitudes @ (np.abs(program.rows(z)) + program.row_noise(z))
         + left[~program.in_curved].sum()
     )
 
 
-def _feasibility(program: Program, stated: np.ndarray, chosen: np.ndarray) -> Feasibility:
+def _feasibility(program: NumericProgram, stated: np.ndarray, chosen: np.ndarray) -> Feasibility:
     """The least τ by which the chosen rows must be relaxed. Its multipliers are Farkas's certificate."""
     n, own = len(program.q), np.flatnonzero(~stated)
     lengths = (program.sizes @ program.proportions) / np.maximum(program.counts, 1)
@@ -52,7 +52,7 @@ def _feasibility(program: Program, stated: np.ndarray, chosen: np.ndarray) -> Fe
         [program.A[own], None],
         [None, -np.eye(1)],
     ]
-    elastic = Program(
+    elastic = NumericProgram(
         sp.csr_array((n + 1, n + 1)),
         np.eye(1, n + 1, n)[0],
         sp.block_array(blocks, format="csr"),
@@ -76,7 +76,7 @@ def _feasibility(program: Program, stated: np.ndarray, chosen: np.ndarray) -> Fe
     return Feasibility(feasible=found is not None and abs(found.z[-1]) <= _EXACT * first.length)
 
 
-def _conflict(program: Program) -> Feasibility:
+def _conflict(program: NumericProgram) -> Feasibility:
     """Made smaller by leaving out one row, or one cone, at a time."""
     stated, member = np.zeros(len(program.b), bool), np.arange(len(program.b))
     for one in program.constraints:
@@ -104,14 +104,14 @@ def _conflict(program: Program) -> Feasibility:
     return Feasibility(conflict)
 
 
-def _ray(program: Program) -> np.ndarray | None:
+def _ray(program: NumericProgram) -> np.ndarray | None:
     """A direction that keeps every constraint and lowers the objective at a steady rate."""
     n, own, proportions = len(program.q), program.own, program.proportions
     flat = program.P[np.flatnonzero(program.P.diagonal())]
     box = sp.eye_array(own, n)
     A = sp.vstack([program.A, flat, box, -box], format="csr")
     kept = len(program.b) + flat.shape[0]
-    directions = Program(
+    directions = NumericProgram(
         sp.csr_array((n, n)),
         program.q,
         A,
@@ -128,7 +128,7 @@ def _ray(program: Program) -> np.ndarray | None:
     return d if exact.all() and moves[:own].max() > 0.5 else None
 
 
-def _entries(constraint: Constraint, rows: np.ndarray) -> list[tuple[int, ...]]:
+def _entries(constraint: ConstraintRows, rows: np.ndarray) -> list[tuple[int, ...]]:
     shape = constraint.parts[0].shape
     if constraint.cone or math.prod(shape) == 1:
         return []
@@ -141,7 +141,7 @@ def _some(items: list[str]) -> str:
     return ", ".join(items[:_LISTED]) + rest
 
 
-def diagnosed(program: Program, tol: float, formula: Formula, claim: str = "") -> Checked:
+def diagnosed(program: NumericProgram, tol: float, formula: Wording, claim: str = "") -> Checked:
     """Whether it is infeasible or unbounded. `claim` is a solver's status, if one said so."""
     status = claim.split("_")[0] or "infeasible"
     found = _conflict(program)

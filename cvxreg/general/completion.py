@@ -14,11 +14,12 @@ import scipy.sparse as sp
 from cvxreg.general import slopes
 from cvxreg.general.affine import selection
 from cvxreg.general.definite import factorised
-from cvxreg.general.program import Program
+from cvxreg.general.program import NumericProgram
 from cvxreg.general.scaling import Found
 from cvxreg.general.units import median, units
 
 _STEPS = 3
+_OUTSIDE = 1e-6  # of its size: a multiplier this far outside its cone gives no witness
 _UNSTEPPED = 100.0  # a small gradient can hide a long, flat descent, which only a step would show
 _SLACK = 1e-2  # of tol: the complementarity that all the rows together are allowed
 _KNOWN = 1e-8  # of that, for a row whose multiplier was given
@@ -26,7 +27,7 @@ _KINK = 10.0  # times tol and a typical term: a norm that costs less is taken to
 _DAMPING, _REFINEMENTS = 1e-9, 3  # it lets the equations be factored with no pivoting, and is refined away
 
 
-def completed(program: Program, z: np.ndarray, carried: np.ndarray, tol: float) -> Iterator[Found]:
+def completed(program: NumericProgram, z: np.ndarray, carried: np.ndarray, tol: float) -> Iterator[Found]:
     """Ever better ones. `carried` is NaN for each multiplier that is not known."""
     atoms = [part for part in program.curved if part.result]
     unknown = np.isnan(carried)
@@ -57,13 +58,15 @@ def completed(program: Program, z: np.ndarray, carried: np.ndarray, tol: float) 
         z = moved if atoms else z
 
 
-def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float, small: float) -> np.ndarray:
-    """Each row that defines a column takes up the pull on it, from the outermost atoms inwards."""
+def _filled(
+    program: NumericProgram, z: np.ndarray, carried: np.ndarray, mu: float, small: float
+) -> np.ndarray:
+    """Each row that defines a column takes up its gradient, from the outermost atoms inwards."""
     unknown, A = np.isnan(carried), program.A
     multipliers = np.where(unknown, 0.0, np.where(program.equal, carried, np.maximum(carried, 0)))
     slack = np.maximum(-program.rows(z), 0)
     given = np.where(program.defines < 0, multipliers, 0.0)
-    pull = program.gradient(z) + given @ A
+    residual = program.gradient(z) + given @ A
     first = {part.columns[0]: part for part in program.curved}
     cones = np.zeros(len(z), bool)
     for curved in program.curved:
@@ -73,52 +76,50 @@ def _filled(program: Program, z: np.ndarray, carried: np.ndarray, mu: float, sma
         if not len(columns):
             continue
         if (part := first.get(columns[0])) and part.result:
-            weights = part.sign * np.maximum(part.sign * pull[part.result], 0)
+            weights = part.sign * np.maximum(part.sign * residual[part.result], 0)
             slope = weights[slopes.owners(part)] * slopes.slopes(part, z[columns])
             if (kink := slopes.at_kink(part, z[columns], weights, small)).any():
                 slope[kink] = slopes.within_ball(part, -multipliers[rows], weights)[kink]
-            pull[columns] += slope
+            residual[columns] += slope
         if not program.equal[rows.start]:
             if unknown[rows.start]:  # the pieces that are within about μ of the largest share it
-                force = np.maximum(pull[columns], 0)
+                force = np.maximum(residual[columns], 0)
                 near = 1 / (1 + (slack[rows] * force / mu) ** 2) if mu else 1.0 * (slack[rows] == 0)
                 multipliers[rows] = force * near / np.bincount(columns, near)[columns].clip(min=1e-300)
         elif not cones[columns[0]] and (unknown[rows.start] or part or program.P[columns].nnz):
-            multipliers[rows] = -pull[columns]
-        pull += multipliers[rows] @ A[rows]
+            multipliers[rows] = -residual[columns]
+        residual += multipliers[rows] @ A[rows]
     for one in program.constraints:
         if one.declared and unknown[one.rows.start]:
             block = A[one.rows][:, : program.own]
-            held = -(block @ (pull[: program.own] / abs(block).sum(axis=0).clip(min=1)))
+            held = -(block @ (residual[: program.own] / abs(block).sum(axis=0).clip(min=1)))
             multipliers[one.rows] = held if one.cone else np.maximum(held, 0)
-            pull[: program.own] += multipliers[one.rows] @ block
+            residual[: program.own] += multipliers[one.rows] @ block
     return multipliers
 
 
-def _charged(program: Program, z: np.ndarray, multipliers: np.ndarray, reach: float) -> Found:
+def _charged(program: NumericProgram, z: np.ndarray, multipliers: np.ndarray, reach: float) -> Found:
     """With the error that is left in the curved parts' own conditions."""
-    pull, error = program.gradient(z) + multipliers @ program.A, 0.0
+    residual, error = program.gradient(z) + multipliers @ program.A, 0.0
     for part in program.curved:
         t = z[part.columns]
         if part.result:
             size = np.abs(z[part.result]).max() + np.abs(t * slopes.slopes(part, t)).max()
-            error += reach * np.maximum(-part.sign * pull[part.result], 0).sum() * size
-            if (
-                part.degree == 1
-            ):  # Fenchel–Young's bracket, which only a slope that was chosen at a kink leaves
-                error += abs(pull[part.columns] @ t + pull[part.result] @ z[part.result])
+            error += reach * np.maximum(-part.sign * residual[part.result], 0).sum() * size
+            # Fenchel–Young's bracket, which only a slope that was chosen at a kink leaves.
+            if part.degree == 1:
+                error += abs(residual[part.columns] @ t + residual[part.result] @ z[part.result])
         else:
-            beyond = np.maximum(part.outside(pull, dual=True), 0)
-            error += abs(pull[part.columns] @ t) + beyond.mean() * np.abs(t).sum()
-            if (
-                beyond.max() > 1e-6 * np.abs(pull[part.columns]).max()
-            ):  # t may be at the apex, where it shows nothing
+            beyond = np.maximum(part.outside(residual, dual=True), 0)
+            error += abs(residual[part.columns] @ t) + beyond.mean() * np.abs(t).sum()
+            # t may be at the apex, where it shows nothing.
+            if beyond.max() > _OUTSIDE * np.abs(residual[part.columns]).max():
                 error = np.inf
     return Found(z, multipliers, float(error), reach)
 
 
 def _newton(
-    program: Program,
+    program: NumericProgram,
     z: np.ndarray,
     multipliers: np.ndarray,
     unknown: np.ndarray,
@@ -129,7 +130,7 @@ def _newton(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The least change that makes the Lagrangian stationary, in an interior-point method's own measure."""
     n, slack = len(z), np.maximum(-program.rows(z), 0)
-    pull = program.gradient(z) + multipliers @ program.A
+    residual = program.gradient(z) + multipliers @ program.A
     # Of each row's slack and multiplier, the smaller is sent to zero. A guessed multiplier decides nothing.
     guessed = unknown & (program.defines >= 0)
     product = np.abs(multipliers) * slack
@@ -143,7 +144,7 @@ def _newton(
     for part in program.curved:
         if part.result:
             t, e = z[part.columns], np.arange(part.result.start, part.result.stop)
-            H, wide = slopes.curvature(part, t, pull[e], small), P.shape[0]
+            H, wide = slopes.curvature(part, t, residual[e], small), P.shape[0]
             extra = H.shape[0] - len(t)
             place = selection(np.append(part.columns, wide + np.arange(extra)), wide + extra)
             P = sp.block_diag([P, sp.csr_array((extra, extra))], format="csr") + place.T @ H @ place
@@ -152,11 +153,11 @@ def _newton(
                 part.columns, n, slopes.slopes(part, t)
             )
             tangents.append(along - selection(e, n))
-            pull += pull[e] @ tangents[-1]
+            residual += residual[e] @ tangents[-1]
     extra = P.shape[0] - n
     A = sp.vstack([program.A[rows], *tangents], format="csr")
     A.resize(A.shape[0], n + extra)
-    kept, pull = np.append(columns, np.ones(extra, bool)), np.append(pull, np.zeros(extra))
+    kept, residual = np.append(columns, np.ones(extra, bool)), np.append(residual, np.zeros(extra))
     stiffness = np.append(stiffness[rows], np.zeros(A.shape[0] - rows.sum()))
 
     # In units in which a typical column's move costs 1.
@@ -176,7 +177,9 @@ def _newton(
     if (solver := factorised(K + sp.diags_array(damping))) is None:
         return None
     broken = (np.sign(program.rows(z)) * program.violations(z) - closing)[rows]
-    right = np.append(-pull * across / share, -np.append(broken, np.zeros(len(down) - len(broken))) * down)
+    right = np.append(
+        -residual * across / share, -np.append(broken, np.zeros(len(down) - len(broken))) * down
+    )
     step = solver.solve(right)
     for _ in range(_REFINEMENTS):
         step += solver.solve(right - K @ step)

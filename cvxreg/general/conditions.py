@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.certificate import Condition
-from cvxreg.general.program import Constraint, Program
+from cvxreg.general.program import ConstraintRows, NumericProgram
 from cvxreg.general.units import median
 from cvxreg.general.witness import Witness
 
@@ -26,7 +26,7 @@ def _measured(name: str, formula: str, violation: Any, size: Any, shape: tuple[i
     return replace(condition, worst_row=entry[0]), entry
 
 
-def mixed(program: Program, z: np.ndarray, carried: np.ndarray, witness: Witness) -> np.ndarray:
+def mixed(program: NumericProgram, z: np.ndarray, carried: np.ndarray, witness: Witness) -> np.ndarray:
     """The user's multipliers where there are any, and otherwise the witness's."""
     multipliers = witness.multipliers.copy()
     for one in program.constraints:
@@ -40,11 +40,11 @@ def mixed(program: Program, z: np.ndarray, carried: np.ndarray, witness: Witness
 
 
 def of_constraints(
-    program: Program,
+    program: NumericProgram,
     z: np.ndarray,
     multipliers: np.ndarray,
     witness: Witness,
-    formula: Callable[[Constraint], str],
+    formula: Callable[[ConstraintRows], str],
 ) -> Iterator[Measured]:
     units, violations = witness.units, program.violations(z)
     r = program.rows(z)
@@ -77,8 +77,10 @@ def of_constraints(
         )
 
 
-def imbalance(program: Program, z: np.ndarray, multipliers: np.ndarray, witness: Witness) -> np.ndarray:
-    """The Lagrangian's gradient. An atom takes up the pull that it has at the witness, and a cone any."""
+def imbalance(
+    program: NumericProgram, z: np.ndarray, multipliers: np.ndarray, witness: Witness
+) -> np.ndarray:
+    """The Lagrangian's gradient. An atom takes up the gradient that it has at the witness, and a cone any."""
     left = program.gradient(z) + multipliers @ program.A
     taken = program.gradient(witness.z) + witness.multipliers @ program.A
     for part in program.curved:
@@ -88,7 +90,7 @@ def imbalance(program: Program, z: np.ndarray, multipliers: np.ndarray, witness:
 
 
 def stationarity(
-    program: Program, z: np.ndarray, multipliers: np.ndarray, left: np.ndarray, witness: Witness
+    program: NumericProgram, z: np.ndarray, multipliers: np.ndarray, left: np.ndarray, witness: Witness
 ) -> Iterator[Measured]:
     """Relative to the forces on each column, or to the force that would cost the objective's scale."""
     units = witness.units

@@ -1,4 +1,4 @@
-"""From a user's statement to a `Program`. Nothing of the user's is changed, and no solver is involved."""
+"""From a user's statement to a `NumericProgram`. Nothing of the user's is changed."""
 
 from __future__ import annotations
 
@@ -9,21 +9,20 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.affine_atom import AffAtom
-from cvxpy.atoms.atom import Atom
 
+from cvxreg.cvxpy_internals import AffAtom, Atom, Cone
 from cvxreg.errors import InputError
 from cvxreg.general import attributes
 from cvxreg.general.affine import Affine, applied, flat, numbered, reduced_to, selection, stacked, summed
 from cvxreg.general.curved import Argument, Curved, kind_of
 from cvxreg.general.definite import EPS
-from cvxreg.general.program import Constraint, Program, Rounded, Squares, Variable
+from cvxreg.general.program import ConstraintRows, NumericProgram, Rounded, Squares, Variable
 from cvxreg.general.statement import Statement, children, vetted
 
 _COLUMNS_PER_ENTRY = 4  # the most that an entry of any node can need
 
 
-def lowered(statement: Statement) -> Program:
+def lowered(statement: Statement) -> NumericProgram:
     return _Lowering(statement.rewritten(vetted)).program()
 
 
@@ -191,24 +190,24 @@ class _Lowering:
         self.steps.append(lambda z: part.lift(z[1:]))
         return e
 
-    def constraint(self, name: str, source: Any, declared: bool) -> Constraint:
-        if isinstance(source, cp.constraints.cones.Cone):
+    def constraint(self, name: str, source: Any, declared: bool) -> ConstraintRows:
+        if isinstance(source, Cone):
             read = [self.read(arg) for arg in source.args]  # first, so that the cone's rows stand together
             pairs = [self.argument(x, arg.shape) for x, arg in zip(read, source.args, strict=True)]
             self.curved.append(cone := Curved(source, [t for t, _ in pairs]))
             parts = [Argument(rows, t.shape, t.is_complex) for t, rows in pairs]
-            return Constraint(name, source, parts, cone, declared)
+            return ConstraintRows(name, source, parts, cone, declared)
         x = self.read(source.expr)
         equal = isinstance(source, cp.constraints.Equality | cp.constraints.Zero)
         x = -x if isinstance(source, cp.constraints.NonNeg) else x
         limits = x.at(np.eye(1, self.width)[0]) if np.isinf(x.M.data).any() else np.zeros(1)
         if not equal and (limits == -np.inf).any():  # no limit at all
             x = x.take(np.where(limits == -np.inf, -1, np.arange(x.size)))
-        return Constraint(
+        return ConstraintRows(
             name, source, [Argument(self.rows(_real(x), equal), source.shape, x.is_complex)], None, declared
         )
 
-    def program(self) -> Program:
+    def program(self) -> NumericProgram:
         statement = self.statement
         objective = self.read(statement.objective, top=True).part("real")
         constraints = [self.constraint(name, source, False) for name, source in statement.constraints.items()]
@@ -218,7 +217,7 @@ class _Lowering:
         n, rows = self.used, stacked([x for x, _, _ in self.blocks])
         rows.M.eliminate_zeros()
         weights = statement.sense * objective.M.toarray()[0]
-        doubts = np.zeros(self.width) if objective.error is None else objective.error.toarray()[0]
+        errors = np.zeros(self.width) if objective.error is None else objective.error.toarray()[0]
         if not (np.isfinite(rows.M.data).all() and np.isfinite(weights).all()):
             raise InputError("The problem's data holds NaN, or an infinity that is not a mere absent limit.")
         squares = [
@@ -236,11 +235,11 @@ class _Lowering:
 
         def rounded() -> Rounded:
             E = sp.csr_array(rows.M.shape) if rows.error is None else rows.error
-            share = 2 * (doubts + (len(unweighted) + 4) * EPS * np.abs(weights))
+            share = 2 * (errors + (len(unweighted) + 4) * EPS * np.abs(weights))
             terms = [(one.columns, sp.diags_array(share[at]) @ abs(one.Q)) for one, at in unweighted]
-            return Rounded(_placed(terms, n), doubts[1 : n + 1], doubts[0], E[:, 1 : n + 1], flat(E[:, :1]))
+            return Rounded(_placed(terms, n), errors[1 : n + 1], errors[0], E[:, 1 : n + 1], flat(E[:, :1]))
 
-        return Program(
+        return NumericProgram(
             P=_placed([(one.columns, one.Q) for one in squares], n),
             q=weights[1 : n + 1],
             A=rows.M[:, 1 : n + 1],
@@ -264,9 +263,7 @@ def _entries(nodes: list[Any]) -> int:
     sizes: dict[int, int] = {}
     while nodes:
         if id(node := nodes.pop()) not in sizes:
-            needs_columns = isinstance(node, cp.constraints.cones.Cone) or not isinstance(
-                node, AffAtom | cp.Constant
-            )
+            needs_columns = isinstance(node, Cone) or not isinstance(node, AffAtom | cp.Constant)
             own = node.size + sum(
                 arg.size for arg in children(node) if arg.variables() or isinstance(node, cp.Constraint)
             )

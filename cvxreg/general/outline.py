@@ -39,7 +39,7 @@ def outline(statement: Statement, node: Any) -> str:
                 else Term("text", data=f"[{'×'.join(map(str, node.shape))}]")
             )
         if kind in _SIGNS:
-            left, right = (*parts, terms.ZERO)[:2]
+            left, right = parts[0], parts[1] if len(parts) > 1 else terms.ZERO
             if kind == "Inequality" and not node.args[0].variables():  # CVXPY stores ξ ≥ 0 as 0 ≤ ξ
                 return terms.relation(right, "≥", left)
             return terms.relation(left, _SIGNS[kind], right)

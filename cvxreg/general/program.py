@@ -43,7 +43,7 @@ class Variable:
 
 
 @dataclass(frozen=True, eq=False)
-class Constraint:
+class ConstraintRows:
     """One of the user's, or what a variable's attributes require."""
 
     name: str
@@ -82,7 +82,7 @@ class Rounded:
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class NumericProgram:
     P: sp.csr_array
     q: np.ndarray
     A: sp.csr_array
@@ -93,7 +93,7 @@ class Program:
     constant: float = 0.0
     sense: int = 1
     variables: dict[str, Variable] = field(default_factory=dict)
-    constraints: list[Constraint] = field(default_factory=list)
+    constraints: list[ConstraintRows] = field(default_factory=list)
     squares: list[Squares] = field(default_factory=list)
     defines: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # each row's own column, or −1
     definitions: list[slice] = field(default_factory=list)  # those rows, each lot after what it depends on

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from cvxreg.general.program import Program
+from cvxreg.general.program import NumericProgram
 from cvxreg.general.units import median
 from cvxreg.solvers import worker
 from cvxreg.solvers.backends import Backend, Run
@@ -38,7 +38,7 @@ class View:
     proportions: np.ndarray | None = None  # in place of the program's own
 
     @classmethod
-    def of(cls, program: Program, centre: np.ndarray, quantile: float = 0.75) -> View:
+    def of(cls, program: NumericProgram, centre: np.ndarray, quantile: float = 0.75) -> View:
         """With nothing else known, the distances to the limits and to the least of each square."""
         proportions, r, h = program.proportions, np.abs(program.rows(centre)), program.P.diagonal()
         apart = (r > _CLOSE * program.row_noise(centre)) & (program.counts > 0)
@@ -58,7 +58,7 @@ def _power_of_two(values: Any) -> Any:
 class Scaled:
     """In x, where z = centre + columns·x, with each row and the objective divided by a unit."""
 
-    def __init__(self, program: Program, view: View) -> None:
+    def __init__(self, program: NumericProgram, view: View) -> None:
         self.program, self.centre = program, view.centre
         columns = view.length * (program.proportions if view.proportions is None else view.proportions)
         self.sizes = []

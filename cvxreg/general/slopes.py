@@ -6,6 +6,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from cvxreg.cvxpy_internals import set_value
 from cvxreg.general.affine import flat, reduced_to, selection
 from cvxreg.general.curved import Argument, Curved, kind_of
 
@@ -56,7 +57,7 @@ def slopes(part: Curved, t: np.ndarray) -> np.ndarray:
     if kind == "quad_over_lin":
         return 2 * t / flat(part.arguments[1].value)
     x = cp.Variable(part.arguments[0].shape)
-    x.save_value(t.reshape(x.shape, order="F"))
+    set_value(x, t.reshape(x.shape, order="F"))
     gradient = node.copy([x, *part.arguments[1:]]).grad[x]
     if gradient is None:
         return np.full(len(t), np.nan)

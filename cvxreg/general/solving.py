@@ -12,9 +12,8 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.problems.problem import SolverStats
-from cvxpy.reductions.solution import Solution
 
+from cvxreg.cvxpy_internals import NO_OPTIMUM, set_result, set_value
 from cvxreg.errors import InputError, NotCertifiedError
 from cvxreg.general.admission import admitted
 from cvxreg.general.checking import Checker
@@ -146,7 +145,7 @@ def _attempts(checker: Checker, solver: Backend, settings: Settings, deadline: f
             certificate = checker.check(values, carried)
             if checker.witness and np.isfinite(z := program.point(values)).all():
                 view = replace(checker.witness.view(closer=attempt > 0), centre=z)
-        elif run.status in cp.settings.INF_OR_UNB:
+        elif run.status in NO_OPTIMUM:
             certificate = checker.claim(run.status)
         if certificate and certificate.status != "optimal":
             values = None
@@ -212,20 +211,32 @@ def solve(
 
     Parameters
     ----------
-    problem
+    problem : cvxpy.Problem
         Continuous and convex, with a value for each parameter.
-    solver
-        "auto", or any that CVXPY has installed.
-    tol
+    solver : str, default="auto"
+        Any that CVXPY has installed. "auto" is Clarabel, and then HiGHS for a linear program.
+    tol : float, default=1e-6
         The relative gap to allow.
-    max_iter, time_limit, solver_options
-        For the solver. With `max_iter` or `solver_options` it gets one attempt, and otherwise up to four.
+    max_iter : int, optional
+        A limit on the solver's iterations. With this it gets one attempt, and otherwise up to four.
+    time_limit : float, optional
+        A limit on its seconds.
+    solver_options : dict, optional
+        Passed to the named solver as it is, for one attempt.
+
+    Returns
+    -------
+    Checked
+        As `check_kkt` gives.
 
     Examples
     --------
+    >>> import cvxpy as cp
+    >>> import cvxreg
     >>> x = cp.Variable(2, nonneg=True)
-    >>> solve(cp.Problem(cp.Minimize(cp.sum_squares(x - np.array([1e6, -2e6]))))).ok
-    True
+    >>> problem = cp.Problem(cp.Minimize(cp.sum_squares(x - [1e6, -2e6])))
+    >>> cvxreg.solve(problem).ok, x.value.round()
+    (True, array([1000000.,       0.]))
     """
     settings = Settings(str(solver), "auto", tol, max_iter, time_limit, solver_options)
     statement = admitted(problem)
@@ -233,19 +244,18 @@ def solve(
     certificate = result.certificate
     if certificate is None or not (certificate.confirmed or math.isfinite(certificate.objective)):
         raise NotCertifiedError(result.verdict)
-    attributes = {cp.settings.SOLVE_TIME: result.run.solve_time, cp.settings.NUM_ITERS: result.run.iterations}
-    problem._solver_stats = SolverStats.from_dict(attributes, result.solver)
+    statistics = result.solver, result.run.solve_time, result.run.iterations
     if result.values is None:
         value = statement.sense * (math.inf if certificate.status == "infeasible" else -math.inf)
-        problem.unpack(Solution(certificate.status, value, {}, {}, attributes))
+        set_result(problem, certificate.status, value, {}, *statistics)
         return certificate
     values = {x.id: result.values[name] for name, x in statement.variables.items()}
     status = cp.OPTIMAL if certificate.ok else cp.OPTIMAL_INACCURATE
     with no_warnings():
-        problem.unpack(Solution(status, certificate.objective, values, {}, attributes))
+        set_result(problem, status, certificate.objective, values, *statistics)
     for name, constraint in statement.constraints.items():
         for part, found in zip(constraint.dual_variables, certificate.parts(name), strict=True):
-            part.save_value(found)
+            set_value(part, found)
     if not certificate.ok:
         from sklearn.exceptions import ConvergenceWarning
 

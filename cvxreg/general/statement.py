@@ -9,12 +9,16 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from cvxpy.atoms.affine.add_expr import AddExpression
-from cvxpy.atoms.affine.binary_operators import DivExpression, MulExpression, multiply
-from cvxpy.atoms.affine.unary_operators import NegExpression
-from cvxpy.atoms.atom import Atom
-from cvxpy.atoms.quad_form import QuadForm
 
+from cvxreg.cvxpy_internals import (
+    AddExpression,
+    Atom,
+    DivExpression,
+    MulExpression,
+    NegExpression,
+    QuadForm,
+    multiply,
+)
 from cvxreg.errors import InputError
 from cvxreg.general.definite import is_semidefinite
 

@@ -13,14 +13,12 @@ import numpy as np
 
 from cvxreg.general.curved import Curved
 from cvxreg.general.definite import EPS
-from cvxreg.general.program import Program
+from cvxreg.general.program import NumericProgram
 
 _IDLE = 1e-4  # a row whose multiplier is under this share of the forces on its columns holds nothing back
 _CLEAR = 1e4  # how far above the noise a term must stand to count
-_CAP, _BULK = (
-    1e2,
-    0.9,
-)  # times this quantile of the terms: a far outlier must not excuse errors in all the rest
+# A term counts for at most so many times this quantile, lest a far outlier excuse errors in all the rest.
+_CAP, _BULK = 1e2, 0.9
 _FAR = 1e-12  # of an outlier: the least size at which the other terms are still looked for
 _NARROWEST = 1e-3  # of the usual length
 _ROUNDINGS = 2.0**12  # a distance of fewer than this is no distance
@@ -37,7 +35,7 @@ class Units:
     columns: np.ndarray
     rows: np.ndarray
     share: float  # of the scale, for a typical term
-    length: float  # the usual multiple of `Program.proportions`
+    length: float  # the usual multiple of `NumericProgram.proportions`
     settled: bool = True  # False while the noise hides whether the problem has a scale of its own
     premise: str = ""
     # A few terms make the scale. They may be outliers, beside which the noise still hides all the others.
@@ -61,12 +59,12 @@ def _ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
 class _Surroundings:
     """The forces and the free room on each column, at a point near the optimum."""
 
-    def __init__(self, program: Program, z: np.ndarray, multipliers: np.ndarray) -> None:
-        self.program, self.z, self.pulls = program, z, np.abs(multipliers)
+    def __init__(self, program: NumericProgram, z: np.ndarray, multipliers: np.ndarray) -> None:
+        self.program, self.z, self.magnitudes = program, z, np.abs(multipliers)
         sizes, proportions = program.sizes, program.proportions
         g, h, r = program.gradient(z), program.P.diagonal(), program.rows(z)
         self.curvature, self.row_noise = h, program.row_noise(z)
-        self.noise = float(self.pulls @ np.abs(r))
+        self.noise = float(self.magnitudes @ np.abs(r))
 
         # The objective's slope and curvature in each column, seen through the arguments of squares.
         through, bent = np.zeros(len(r)), np.zeros(len(r))
@@ -82,8 +80,8 @@ class _Surroundings:
 
         # A column that the objective ignores still needs a force to compare multipliers with.
         usual = (np.abs(g) * proportions).sum() / max(np.count_nonzero(g), 1)
-        force = np.abs(g) + self.pulls @ sizes + usual / proportions / 100
-        idle = self.pulls * (sizes @ _ratio(1.0, force).clip(max=1e300)) < _IDLE
+        force = np.abs(g) + self.magnitudes @ sizes + usual / proportions / 100
+        idle = self.magnitudes * (sizes @ _ratio(1.0, force).clip(max=1e300)) < _IDLE
         loose = ~program.equal & idle & (-r > _ROUNDINGS * self.row_noise)
         self.pinned = np.zeros(len(z), bool)
         self.pinned[program.A.indices[program.A.indptr[:-1][(program.counts == 1) & ~loose]]] = True
@@ -106,7 +104,7 @@ class _Surroundings:
         for part in program.curved:
             rows = np.flatnonzero(np.isin(program.defines, part.columns))
             t = np.abs(z[program.defines[rows]])
-            found.append(self.pulls[rows] * t * (t > _ROUNDINGS * self.row_noise[rows]))
+            found.append(self.magnitudes[rows] * t * (t > _ROUNDINGS * self.row_noise[rows]))
         reach = np.minimum(self.room, _ratio(self.slope, self.bend))
         return np.concatenate([*found, self.slope[free] * reach[free]])
 
@@ -147,7 +145,7 @@ class _Surroundings:
         return found
 
 
-def units(program: Program, z: np.ndarray, multipliers: np.ndarray, error: float) -> Units:
+def units(program: NumericProgram, z: np.ndarray, multipliers: np.ndarray, error: float) -> Units:
     """At a point and multipliers whose objective is within about `error` of the optimum."""
     here, proportions = _Surroundings(program, z, multipliers), program.proportions
     noise, all_terms = here.noise + error, here.terms()
@@ -210,7 +208,7 @@ def _by_size(here: _Surroundings, noise: float) -> Units:
     )
 
 
-def _rows(program: Program, columns: np.ndarray) -> np.ndarray:
+def _rows(program: NumericProgram, columns: np.ndarray) -> np.ndarray:
     """The geometric mean of each row's terms."""
     logs = program.sizes.copy()
     logs.data = np.log(logs.data * columns[logs.indices])

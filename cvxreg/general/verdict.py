@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvxreg.certificate import Certificate, Condition
+from cvxreg.text import jsonable
 
 SIGNS = (
     "The Lagrangian is the objective (negated, for a maximum) plus λ·(left − right) for each = and ≤, "
@@ -22,7 +23,7 @@ def label(constraint: str) -> str:
     return f"constraint {constraint[1:]}" if constraint.startswith("#") else constraint
 
 
-class Proof(NamedTuple):
+class ProvenBounds(NamedTuple):
     """Bounds on the optimum of the minimisation, in exact arithmetic. NaN where there is none."""
 
     lower: float = math.nan
@@ -31,21 +32,28 @@ class Proof(NamedTuple):
 
 
 class Checked(Certificate):
-    """The KKT conditions and the gap of an answer, checked numerically; and any bounds that are proven.
+    """The certificate of any convex problem: checked numerically, with any bounds that are proven.
+
+    It has all that a `Certificate` has.
 
     Attributes
     ----------
-    ok
-        The gap is at most `tol`, and each condition's residual at most √`tol`.
-    proven
+    ok : bool
+        The gap is at most `tol`, and each condition's residual at most its square root.
+    proven : bool
         It is `ok`, and `primal` and `dual` both bound the optimum in exact arithmetic.
-    primal, dual
+    primal, dual : float
         The objective's value, widened to a bound if `proven`; and a proven bound from the other side, or NaN.
-    multipliers
-        By constraint, those of attributes such as `nonneg=True` included. `signs` gives the convention.
-    status
-        "optimal", "infeasible" or "unbounded": the claim that was checked. For the last two `ok` is False,
-        `confirmed` says whether the claim holds, and `conflict` or `direction` says why.
+    multipliers : dict
+        By constraint, those of attributes such as `nonneg=True` included.
+    signs : str
+        The convention for their signs.
+    status : {"optimal", "infeasible", "unbounded"}
+        The claim that was checked. For the last two, `ok` is False.
+    confirmed : bool
+        Whether that claim holds.
+    conflict, direction : dict
+        The entries of the constraints that cannot all hold; or each variable's move along a runaway ray.
     """
 
     signs = SIGNS
@@ -57,11 +65,17 @@ class Checked(Certificate):
     conflict: Mapping[str, list[tuple[int, ...]]]  # the entries of each constraint that take part
     direction: Mapping[str, np.ndarray]
     finding: str  # what was found of a claim, or why the gap is unknown
-    prove: Callable[[], Proof]
+    prove: Callable[[], ProvenBounds]
 
     def __init__(self, tol: float, **known: Any) -> None:
         # Not a dataclass's own, since the bounds are worked out only if they are asked for.
-        unknown = {"objective": math.nan, "scale": math.nan, "excess": math.inf, "checks": (), "prove": Proof}
+        unknown = {
+            "objective": math.nan,
+            "scale": math.nan,
+            "excess": math.inf,
+            "checks": (),
+            "prove": ProvenBounds,
+        }
         empty = {"multipliers": {}, "entries": {}, "conflict": {}, "direction": {}, "finding": ""}
         vars(self).update(unknown | empty | {"tol": tol, "sense": 1, "status": "optimal"} | known)
 
@@ -70,13 +84,13 @@ class Checked(Certificate):
 
     def settled(self) -> Checked:
         """With its bounds worked out, so that it no longer holds the problem's data."""
-        return self.changed(proof=self.proof, prove=Proof)
+        return self.changed(proof=self.proof, prove=ProvenBounds)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self.settled())
 
     @cached_property
-    def proof(self) -> Proof:
+    def proof(self) -> ProvenBounds:
         with np.errstate(all="ignore"):
             return self.prove()
 
@@ -148,25 +162,9 @@ class Checked(Certificate):
         return shown | {"relative gap": f"{self.gap:.1e}", "relative to": f"{self.scale:.3g}"}
 
     def to_dict(self) -> dict[str, Any]:
-        def listed(values: Mapping[str, Any]) -> dict[str, Any]:
-            return {name: _listed(value) for name, value in values.items()}
-
-        found: dict[str, Any] = super().to_dict()
-        found |= {"proven": self.proven, "status": self.status, "verdict": self.verdict}
-        for name in ("primal", "dual", "gap", "scale"):
-            found[name] = found[name] if math.isfinite(found[name]) else None
-        found |= {"multipliers": listed(self.multipliers), "signs": self.signs}
-        return found | {"conflict": dict(self.conflict), "direction": listed(self.direction)}
+        found = super().to_dict() | {"proven": self.proven, "status": self.status, "verdict": self.verdict}
+        found |= {"multipliers": self.multipliers, "signs": self.signs}
+        return dict(jsonable(found | {"conflict": self.conflict, "direction": self.direction}))
 
     def __repr__(self) -> str:
         return super().__repr__() if self.checks else self.verdict
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_listed(part) for part in value]
-    return (
-        {"real": value.real.tolist(), "imag": value.imag.tolist()}
-        if np.iscomplexobj(value)
-        else value.tolist()
-    )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cvxreg.general.definite import EPS
-from cvxreg.general.program import Program
+from cvxreg.general.program import NumericProgram
 from cvxreg.general.scaling import Found, Scaled, View
 from cvxreg.general.units import Units, units
 from cvxreg.solvers.backends import backend
@@ -33,15 +33,15 @@ class Witness:
     error: float  # about how far its objective may be from the optimum
 
     @classmethod
-    def of(cls, program: Program, found: Found, judged: np.ndarray | None = None) -> Witness:
+    def of(cls, program: NumericProgram, found: Found, judged: np.ndarray | None = None) -> Witness:
         """`judged` is the one point that it will be used for, if there is only one."""
         z, multipliers = found.z, found.multipliers
-        pulls, own = np.abs(multipliers), units(program, z, multipliers, found.error)
+        magnitudes, own = np.abs(multipliers), units(program, z, multipliers, found.error)
         # What is left of the Lagrangian's gradient could go on lowering it, for about a column's length.
         left = np.abs(program.gradient(z) + multipliers @ program.A)
-        left -= 2 * EPS * (abs(program.P) @ np.abs(z) + np.abs(program.q) + pulls @ program.sizes)
+        left -= 2 * EPS * (abs(program.P) @ np.abs(z) + np.abs(program.q) + magnitudes @ program.sizes)
         unbalanced = (np.maximum(left, 0) * own.columns)[~program.in_curved].sum()
-        slack = pulls @ np.maximum(np.abs(program.rows(z)) - program.row_noise(z), 0)
+        slack = magnitudes @ np.maximum(np.abs(program.rows(z)) - program.row_noise(z), 0)
 
         def broken(point: np.ndarray) -> float:
             cones = (own.outside(part, point).max() for part in program.curved if not part.result)
@@ -54,12 +54,12 @@ class Witness:
         return cls(z, multipliers, own, float(error))
 
     @property
-    def doubt(self) -> float:
+    def relative_error(self) -> float:
         """Its error, relative to the scale."""
         return self.error / self.units.scale if self.units.settled and self.error >= 0 else math.inf
 
     def is_sharp(self, tol: float) -> bool:
-        return self.doubt <= _SHARP * tol and not self.units.lopsided
+        return self.relative_error <= _SHARP * tol and not self.units.lopsided
 
     def view(self, closer: bool = False) -> View:
         """In its own units; or in smaller ones, for a solver that has stalled in those."""
@@ -67,7 +67,7 @@ class Witness:
         return View(self.z, share * self.units.length, share * self.units.share)
 
 
-def solved_closely(program: Program, view: View, ray: bool = False) -> tuple[str, Found | None]:
+def solved_closely(program: NumericProgram, view: View, ray: bool = False) -> tuple[str, Found | None]:
     """Clarabel's claim and answer.
 
     The rows' residuals are measured later. Only Clarabel's own figures cover the cones, so they are charged.
@@ -82,7 +82,7 @@ def solved_closely(program: Program, view: View, ray: bool = False) -> tuple[str
 
 
 def by_solving(
-    program: Program, start: np.ndarray, tol: float, known: Witness | None = None
+    program: NumericProgram, start: np.ndarray, tol: float, known: Witness | None = None
 ) -> Witness | None:
     """The sharpest of a few solves, each centred on the last and in its units. None if none gives a point."""
     best, last, stalls = known, known, 0
@@ -103,7 +103,7 @@ def by_solving(
     return best
 
 
-def first_views(program: Program, start: np.ndarray) -> Iterator[View]:
+def first_views(program: NumericProgram, start: np.ndarray) -> Iterator[View]:
     for quantile in (0.75, 0.25, 1.0):
         yield View.of(program, start, quantile)
     yield View.of(program, np.zeros(len(start)), 0.75)

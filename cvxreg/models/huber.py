@@ -69,7 +69,7 @@ class Huber(Model):
         require("alpha", self.alpha, 0)
 
     def problem(self, space: Space) -> Problem:
-        return Problem(self, space, losses.Huber.of(self.delta), Penalty(l2=float(self.alpha)))
+        return Problem(self, space, losses.HuberLoss.of(self.delta), Penalty(l2=float(self.alpha)))
 
     def defaults(self, data: Dataset, given: Collection[str]) -> dict[str, Any]:
         """δ is a size of residual, which is far under the target's spread where the features explain it."""

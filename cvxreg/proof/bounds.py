@@ -136,7 +136,7 @@ def by_projection(primal: Primal, t: np.ndarray, sums: Sums, enough: float) -> G
     u = c * t
     (v, error), excess = space.image(u), _excess(u) * problem.intercept
     error, size = penalty.widened(w, v, error), math.sqrt(u @ t)
-    slack = penalty.l1 - penalty.pull(v) - error
+    slack = penalty.l1 - penalty.magnitude(v) - error
     tight = np.flatnonzero((w != 0) | (slack <= _TIGHT * space.norms * size))
     left = v - penalty.subgradient(w, v) if penalty.l1 else v
     room = np.minimum(t - loss.low * (1 - 2 * EPS), loss.high * (1 - 2 * EPS) - t)

@@ -82,7 +82,7 @@ def _swept(own: OwnPoint, weights: np.ndarray, tol: float) -> tuple[np.ndarray, 
     if not penalty.smooth:
         reach = space.norms * math.sqrt(u @ (u / problem.data.weights))
         with np.errstate(divide="ignore", invalid="ignore"):
-            slack = np.nan_to_num((penalty.l1 - penalty.pull(own.image)) / (penalty.l1 or reach))
+            slack = np.nan_to_num((penalty.l1 - penalty.magnitude(own.image)) / (penalty.l1 or reach))
         shares = np.abs(weights) * space.spread
         weights = weights * (shares > np.clip(slack, _ROUNDING, math.sqrt(tol)) * problem.y_unit)
     return u, weights

@@ -111,12 +111,12 @@ def _by_qr(moments: Moments, lam: float, decide_rank: bool) -> Curvature:
     require_memory(64 * p * width, "Factoring ill-conditioned columns", "Use fewer features.")
     R = _factor_rows(moments)
     found = dependence.find(moments, R[first:, first:]) if decide_rank else Dependence.none(p)
-    live = np.append([p] * first, found.basis).astype(int)
+    live = np.append(p, found.basis) if moments.intercept else found.basis
     if lam > 0:
         R = np.vstack([R, math.sqrt(lam) * np.eye(p, p + first, first)])
     if not len(live) or len(live) > len(R):
         return Curvature(np.zeros((p + 1, 0)), math.inf if len(live) else 0.0, found)
-    R = triangle(R[:, np.append([0] * first, found.basis + first).astype(int)])
+    R = triangle(R[:, np.append(0, found.basis + 1) if moments.intercept else found.basis])
     lengths = np.linalg.norm(R, axis=0)
     lost = np.flatnonzero(np.abs(R.diagonal()) <= EPS * lengths)  # any guess will do: it is measured below
     R[lost, lost] = EPS * lengths[lost] + (lengths[lost] == 0)
@@ -174,7 +174,7 @@ def least_squares(
     for count in range(30):
         if not proceed():
             break
-        reduced = factored.T.T @ (at.pull[0] - lam * np.append(w, 0))
+        reduced = factored.T.T @ (at.correlation[0] - lam * np.append(w, 0))
         step, length = factored.T @ reduced, float(np.linalg.norm(reduced))
         if not length < 1e140:
             break

@@ -44,9 +44,9 @@ class Dependence:
         used = self.relations[self.relations.any(axis=1)]
         spanning = np.vstack([np.eye(len(used)), used.T])
         order = np.argsort(-self.scales[self.columns])  # Householder QR is accurate with large rows first
-        return self.columns[order], qr(spanning[order], mode="economic", pivoting=True)[0] if len(
-            used
-        ) else spanning
+        if len(used):
+            spanning = qr(spanning[order], mode="economic", pivoting=True)[0]
+        return self.columns[order], spanning
 
     def shortest(self, w: np.ndarray) -> np.ndarray:
         """The w of least norm with the same predictions, but for a constant."""
@@ -95,14 +95,15 @@ def _discrepancy(moments: Moments, R: np.ndarray, columns: np.ndarray, target: i
         offset = float(centre @ v)
         e, tail, _ = residuals(X, -v, zeros, offset)
         constant = offset + moments.intercept * np.average(e, weights=data.weights)
-        for b in (0.0, constant)[: 1 + moments.intercept]:  # rows of zeros allow no constant at all
+        # First with no constant, which is all that rows of zeros allow.
+        for b in (0.0, constant) if moments.intercept else (0.0,):
             off, _, error = residuals(X, -v, zeros, b)
             if (np.abs(off) <= EPS * (sizes @ np.abs(v) + abs(b))).all():
                 return float(np.sqrt(data.weights @ (np.abs(off) + error) ** 2) * (1 + moments.n * EPS))
         if not len(columns) or not own.diagonal().all():
             break
-        pull = correlations(X, centre, e - (constant - offset), tail, data.weights)[:-2]
-        c += solve_triangular(own, solve_triangular(own, pull, trans="T"))
+        correlation = correlations(X, centre, e - (constant - offset), tail, data.weights)[:-2]
+        c += solve_triangular(own, solve_triangular(own, correlation, trans="T"))
         terms = np.abs(c) * moments.norms[columns]
         c[terms < EPS * terms.max()] = 0
     return np.nan

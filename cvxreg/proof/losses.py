@@ -96,7 +96,7 @@ class Loss(ABC):
 
     @property
     def bounded(self) -> bool:
-        """Whether a row's pull on the fit stops growing as it moves away."""
+        """Whether the loss's slope stops growing as a row moves away."""
         return self.high < math.inf
 
     @property
@@ -136,30 +136,30 @@ class Loss(ABC):
 
 
 @dataclass(frozen=True)
-class Huber(Loss):
+class HuberLoss(Loss):
     """½r² within ±δ, and linear beyond."""
 
     smooth = True
 
     @classmethod
-    def of(cls, delta: float) -> Huber:
+    def of(cls, delta: float) -> HuberLoss:
         return cls(-float(delta), float(delta))
 
     def place(self, r: np.ndarray, weights: np.ndarray | None) -> tuple[Interval, Loss]:
         s = np.ones(len(r)) if weights is None else weights
         low, high = quantile(r, weights, 0.5)
-        if high - low >= 2 * self.high:  # half the weight pulls each way with all its force
+        if high - low >= 2 * self.high:  # half the weight lies on the linear part of each side
             return (low + self.high, high - self.high), self
-        # The pull is piecewise linear in the shift, so Newton's method ends after a few steps.
+        # Σℓ′ is piecewise linear in the shift, so Newton's method ends after a few steps.
         low, high = low - self.high, high + self.high
         shift, last = min(max(0.0, low), high), math.nan
         while shift != last and low <= shift <= high:
             moved = r - shift
-            pull, inside = s @ self.slope(moved), s @ (np.abs(moved) < self.high)
-            if abs(pull) <= EPS * (s @ np.abs(self.slope(moved))):
+            slope, inside = s @ self.slope(moved), s @ (np.abs(moved) < self.high)
+            if abs(slope) <= EPS * (s @ np.abs(self.slope(moved))):
                 break
-            low, high = (shift, high) if pull > 0 else (low, shift)
-            last, shift = shift, shift + pull / inside if inside else math.inf
+            low, high = (shift, high) if slope > 0 else (low, shift)
+            last, shift = shift, shift + slope / inside if inside else math.inf
             if shift != last and not low < shift < high:
                 shift = (low + high) / 2
         return (float(shift), float(shift)), self

@@ -32,8 +32,8 @@ class Evaluation:
     b: np.ndarray
     loss: np.ndarray
     loss_error: np.ndarray
-    pull: np.ndarray  # Zᵀ(s·r), which is minus the gradient
-    pull_error: np.ndarray
+    correlation: np.ndarray  # Zᵀ(s·r), which is minus the gradient
+    correlation_error: np.ndarray
 
 
 @compiled
@@ -206,8 +206,8 @@ class Moments:
         """One predictor, evaluated on the data in twice the working precision; and its residuals."""
         s = self.data.weights
         r, tail, error = residuals(self.data.X, w, self.data.y, b)
-        pull = correlations(self.data.X, self.centre, r, tail, s)
-        pull[-1] *= self.intercept
+        correlation = correlations(self.data.X, self.centre, r, tail, s)
+        correlation[-1] *= self.intercept
         length, slack = np.sqrt(s @ (r * r)), np.sqrt(s @ (error * error))
         tiny = 2 * ((self.n + 2) * EPS) ** 2 * self.uncentred_norms
         self.anchor = Evaluation(
@@ -215,8 +215,8 @@ class Moments:
             np.array([b]),
             np.array([length**2 / 2]),
             np.array([sum_error(self.n) * length**2 / 2 + slack * (length + slack)]),
-            pull[None],
-            (EPS * np.abs(pull) + self.norms * slack + tiny * length)[None],
+            correlation[None],
+            (EPS * np.abs(correlation) + self.norms * slack + tiny * length)[None],
         )
         return self.anchor, r
 
@@ -243,7 +243,7 @@ class Moments:
         b, shift_error = np.zeros(len(W)), np.zeros(len(W))
         if self.intercept:
             drift = step[:, :-1] @ self.centre
-            b = anchor.b + ((anchor.pull[0, -1] - step @ G[-1]) / G[-1, -1] - drift)
+            b = anchor.b + ((anchor.correlation[0, -1] - step @ G[-1]) / G[-1, -1] - drift)
             step[:, -1] = (b - anchor.b) + drift  # with b as it was rounded
             shift_error = (
                 EPS
@@ -251,12 +251,17 @@ class Moments:
                 * (np.abs(b - anchor.b) + (self.p + 2) * np.abs(step[:, :-1]) @ np.abs(self.centre))
             )
         reach, push = np.abs(step) @ sizes, step @ G
-        loss = anchor.loss - step @ anchor.pull[0] + np.einsum("ij,ij->i", step, push) / 2
-        anchor_error = anchor.pull_error + gamma * np.abs(anchor.pull)
+        loss = anchor.loss - step @ anchor.correlation[0] + np.einsum("ij,ij->i", step, push) / 2
+        anchor_error = anchor.correlation_error + gamma * np.abs(anchor.correlation)
         error = anchor.loss_error + EPS * anchor.loss + np.abs(step) @ anchor_error[0] + gamma * reach**2
         error += shift_error * (np.sqrt(2 * (np.abs(loss) + error)) + shift_error)
         return Evaluation(
-            W, b, loss, error, anchor.pull - push, anchor_error + np.outer(gamma * reach + shift_error, sizes)
+            W,
+            b,
+            loss,
+            error,
+            anchor.correlation - push,
+            anchor_error + np.outer(gamma * reach + shift_error, sizes),
         )
 
     def _by_products(self, W: np.ndarray) -> Evaluation:
@@ -269,14 +274,14 @@ class Moments:
         R -= b[:, None]
         U, length = R * s, np.sqrt(np.square(R) @ s)
         total = U.sum(axis=1, keepdims=True)
-        pull = np.hstack([U @ X - total * self.centre, total * self.intercept])
+        correlation = np.hstack([U @ X - total * self.centre, total * self.intercept])
         terms = np.abs(W) @ self.uncentred_norms[:-1] + np.abs(b) * root + length
         slack = sum_error(np.count_nonzero(W, axis=1)) * terms  # the length of the error in √S·r
         loss_error = sum_error(self.n) * length**2 / 2 + slack * (length + slack)
-        pull_error = np.outer(slack, self.norms) + np.outer(
+        correlation_error = np.outer(slack, self.norms) + np.outer(
             2 * sum_error(self.n) * length, self.uncentred_norms
         )
-        return Evaluation(W, b, length**2 / 2, loss_error, pull, pull_error)
+        return Evaluation(W, b, length**2 / 2, loss_error, correlation, correlation_error)
 
     def along(self, W: np.ndarray) -> Evaluation:
         """Many w, each with its best b, as cheaply as they can be had."""
@@ -287,7 +292,7 @@ class Moments:
     def at(self, w: np.ndarray) -> Evaluation:
         """One w with its best b, as exactly as float64 can state it."""
         anchor, _ = self.exact(w, self.level - self.centre @ w)
-        b = anchor.b[0] + (anchor.pull[0, -1] / self.sums[-1] if self.intercept else 0.0)
+        b = anchor.b[0] + (anchor.correlation[0, -1] / self.sums[-1] if self.intercept else 0.0)
         if b == anchor.b[0]:
             return anchor
         return self._near(anchor, w[None]) if self.tall else self.exact(w, b)[0]

@@ -43,8 +43,8 @@ class Penalty:
         rounding = sum_error(w.shape[-1]) + _ROUNDING
         return value * (1 - rounding), value * (1 + rounding)
 
-    def pull(self, v: np.ndarray) -> np.ndarray:
-        """What l1 must match to hold a coefficient at zero."""
+    def magnitude(self, v: np.ndarray) -> np.ndarray:
+        """Of each correlation v, as far as it counts: a coefficient stays at zero while l1 is no less."""
         return v if self.positive else np.abs(v)
 
     def _held(self, v: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ class Penalty:
     def bracket(self, w: np.ndarray, v: np.ndarray, error: np.ndarray) -> tuple[Any, Any]:
         """κ ≤ 1, and a bound on the bracket at κ times any vector within `error` of v.
 
-        Without l2, g* is finite only where no pull exceeds l1, and κ scales the dual point down to there.
+        Without l2, g* is finite only where no correlation exceeds l1, and κ scales the dual point to there.
         """
         error, size = self.widened(w, v, error), np.abs(w)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -79,7 +79,7 @@ class Penalty:
                 else:  # it is convex in v, so greatest at an end
                     terms = np.maximum(self._strictly(w, v - error), self._strictly(w, v + error))
             else:
-                strongest = (self.pull(v) + error).max(axis=-1, keepdims=True)
+                strongest = (self.magnitude(v) + error).max(axis=-1, keepdims=True)
                 scaling = np.where(strongest > self.l1, self.l1 / strongest, 1.0)
                 kappa, terms = scaling[..., 0], size * (self.l1 - scaling * (np.sign(w) * v - error))
         return kappa, terms.sum(axis=-1) * (1 + sum_error(w.shape[-1]))

@@ -58,7 +58,7 @@ def plain_certificate(certificate: Certificate) -> dict[str, Any]:
             "bounds": certificate.bounds(),
             # Multipliers are as many as the rows, and can give those rows away.
             "content": {name: part for name, part in certificate.to_dict().items() if name != "multipliers"},
-            "text": str(certificate),
+            "text": repr(certificate),
         }
     return plain
 

@@ -59,7 +59,9 @@ def aligned(problem: Problem, w: np.ndarray, t: np.ndarray) -> np.ndarray | None
     u, room = c * t, c * _room(problem, t)
     v, error = space.image(u)
     columns = (
-        np.arange(len(w)) if penalty.smooth else np.flatnonzero((w != 0) | (penalty.pull(v) > penalty.l1))
+        np.arange(len(w))
+        if penalty.smooth
+        else np.flatnonzero((w != 0) | (penalty.magnitude(v) > penalty.l1))
     )
     count = _ALIGNED_ENTRIES // max(len(columns), 1) if problem.loss.smooth else 4 * len(columns) + 50
     rows = np.argsort(-room)[:count]

@@ -25,7 +25,7 @@ _STARS = ("", "_star")
 
 
 @dataclass(frozen=True)
-class Statement:
+class Reversible:
     """A CVXPY problem, and the way from its values back to a point."""
 
     objective: Any
@@ -63,7 +63,7 @@ def _weights(values: Values) -> np.ndarray | None:
     return values.get("w")
 
 
-def plain(problem: Problem, form: str) -> Statement:
+def plain(problem: Problem, form: str) -> Reversible:
     """The model's own statement, in the user's units."""
     data, space, penalty = problem.data, problem.space, problem.penalty
     X = data.X if data.is_sparse else frozen(data.X)  # so that no solver can change the user's array
@@ -86,7 +86,7 @@ def plain(problem: Problem, form: str) -> Statement:
             w = (v - penalty.subgradient(np.zeros_like(v), v)) / penalty.l2
         return replace(point, w=w)
 
-    return Statement(objective, constraints, restore)
+    return Reversible(objective, constraints, restore)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,9 +132,8 @@ class _Scaled:
             epsilon = cp.Variable(name="epsilon")
             terms.append(self.budget * epsilon)
             constraints["eta"] = epsilon >= 0
-        return cp.Minimize(
-            sum(terms) + loss.high * self.c @ xi - loss.low * self.c @ xi_star
-        ), constraints | {
+        objective = cp.Minimize(sum(terms) + loss.high * self.c @ xi - loss.low * self.c @ xi_star)
+        return objective, constraints | {
             "alpha": residual <= epsilon + xi,
             "alpha_star": -residual <= epsilon + xi_star,
             "beta": xi >= 0,
@@ -166,16 +165,16 @@ class _Scaled:
             return cp.Maximize(self.y @ u - cost - norm / 2), constraints
         # w is then a multiplier, to the solver's full accuracy. Forming Xᵀu afterwards would multiply the
         # solver's error by the size of X.
-        pull = self.X.T @ u
+        correlation = self.X.T @ u
         if penalty.l2:
             v = cp.Variable(p, name="v")
-            pull, cost = pull - cp.multiply(self.root, v), cost + cp.sum_squares(v) / 2
+            correlation, cost = correlation - cp.multiply(self.root, v), cost + cp.sum_squares(v) / 2
         if penalty.smooth:
-            constraints["w"] = pull == 0
+            constraints["w"] = correlation == 0
         else:
-            constraints["w_plus"] = pull <= self.l1
+            constraints["w_plus"] = correlation <= self.l1
             if not penalty.positive:
-                constraints["w_minus"] = -pull <= self.l1
+                constraints["w_minus"] = -correlation <= self.l1
         return cp.Maximize(self.y @ u - cost), constraints
 
 
@@ -209,7 +208,7 @@ def rescaled(
     quadratic: bool = True,
     attempt: int = 0,
     previous: Answer | None = None,
-) -> Statement:
+) -> Reversible:
     """The problem in units where its numbers are near 1, from its loss and its penalty.
 
     `y` is the target with any far rows brought in. `quadratic`: the solver takes a quadratic objective as it
@@ -219,10 +218,8 @@ def rescaled(
     sigma, A = _units(problem, attempt, previous)
     c, margin, K, means = problem.c, 0.0, None, np.zeros(len(y))
     if problem.model.has_support_vectors and previous is not None and not problem.flat:
-        c, margin = (
-            np.minimum(c, 10 * A),
-            problem.margin(previous),
-        )  # a box that nothing reaches may as well be near
+        c = np.minimum(c, 10 * A)  # a box that nothing reaches may as well be near
+        margin = problem.margin(previous)
     # A solver that puts a square in a cone sets it beside the number 1, so whole vectors get length 1.
     length = 1.0 if quadratic or loss.bounded else np.sqrt(len(y))
     sigma, A = sigma * length, A * length
@@ -283,7 +280,7 @@ def rescaled(
     if c.max() < problem.c.max():
         settings["box"] = float(c.max())
     constant = 0.0
-    if beyond.any():  # a far row's loss falls by its pull times the distance that it was moved
+    if beyond.any():  # a far row's loss falls by its slope times the distance that it was moved
         settings["far rows brought in"] = int(np.count_nonzero(beyond))
         constant = problem.c @ np.maximum(loss.high * beyond, loss.low * beyond) * problem.unit
-    return Statement(objective, constraints, restore, A * sigma * problem.unit, constant, settings)
+    return Reversible(objective, constraints, restore, A * sigma * problem.unit, constant, settings)

@@ -31,20 +31,20 @@ _SHORTEST = "There are more coefficients than rows, so many w fit equally well: 
 def _by_scaling(moments: Moments, penalty: Penalty, at: Evaluation) -> np.ndarray:
     """The gap at u = κ·s·(r − its mean)."""
     total = moments.data.total_weight
-    mean = (np.abs(at.pull[:, -1]) + at.pull_error[:, -1]) / total * moments.intercept
-    error = at.pull_error[:, :-1] + np.outer(mean, moments.sum_bounds)
-    kappa, bracket = penalty.bracket(at.w, at.pull[:, :-1], error)
+    mean = (np.abs(at.correlation[:, -1]) + at.correlation_error[:, -1]) / total * moments.intercept
+    error = at.correlation_error[:, :-1] + np.outer(mean, moments.sum_bounds)
+    kappa, bracket = penalty.bracket(at.w, at.correlation[:, :-1], error)
     rows = (1 - kappa) ** 2 * (at.loss + at.loss_error) + total * mean**2 / 2
     return (rows + bracket) * (1 + sum_error(moments.n))
 
 
 def _by_curvature(moments: Moments, penalty: Penalty, at: Evaluation, k: int) -> Gap:
     """½gᵀH⁻¹g for the least subgradient g: a small gradient proves nothing when X is ill-conditioned."""
-    w, v = at.w[k], at.pull[k, :-1]
+    w, v = at.w[k], at.correlation[k, :-1]
     plain = penalty.absent and penalty.smooth
     factored = curvature(moments, penalty.l2, decide_rank=plain)
-    gradient = np.append(v - penalty.subgradient(w, v), at.pull[k, -1])
-    error = np.append(penalty.widened(w, v, at.pull_error[k, :-1]), at.pull_error[k, -1])
+    gradient = np.append(v - penalty.subgradient(w, v), at.correlation[k, -1])
+    error = np.append(penalty.widened(w, v, at.correlation_error[k, :-1]), at.correlation_error[k, -1])
     length, named = factored.length(gradient, error), factored.dependence.columns
     if not len(named):
         return Gap(length**2 / 2, length**2 / 2)
@@ -94,7 +94,7 @@ def certify_squares(
     ]
     sizes = np.sqrt(2 * np.maximum(scales, floors))
     checks = _conditions(problems[0], penalties, at, sizes)
-    moved = np.abs(at.pull[:, -1]) / np.where(sizes > 0, sizes * math.sqrt(total), 1.0)
+    moved = np.abs(at.correlation[:, -1]) / np.where(sizes > 0, sizes * math.sqrt(total), 1.0)
     plain = penalties.absent and penalties.smooth
     wide, notes = plain and moments.p + moments.intercept > moments.n, []
     if wide:
@@ -129,7 +129,7 @@ def _conditions(
     """At u = s·r, where only stationarity in w and b can fail. `sizes` are those of u."""
     assert isinstance(problem.space, LinearSpace)
     formulas = problem.model.formulas()
-    parts = stationarity(problem.space, penalties, at.w, at.pull[:, :-1], sizes[:, None], 1.0)
+    parts = stationarity(problem.space, penalties, at.w, at.correlation[:, :-1], sizes[:, None], 1.0)
     of_w = Condition.measure_each([("stationarity: w", formulas["stationarity: w"])] * len(sizes), *parts)
     if not problem.intercept:
         return [(check,) for check in of_w]
@@ -138,8 +138,10 @@ def _conditions(
         (
             check,
             Condition(
-                "stationarity: b", formulas["stationarity: b"], abs(pull) / (size * root) if size else 0.0
+                "stationarity: b",
+                formulas["stationarity: b"],
+                abs(correlation) / (size * root) if size else 0.0,
             ),
         )
-        for check, pull, size in zip(of_w, at.pull[:, -1].tolist(), sizes.tolist(), strict=True)
+        for check, correlation, size in zip(of_w, at.correlation[:, -1].tolist(), sizes.tolist(), strict=True)
     ]

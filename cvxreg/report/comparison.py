@@ -13,8 +13,8 @@ from cvxreg.report.digits import objective_digits, significant
 from cvxreg.report.document import (
     Block,
     Bullets,
-    Data,
     Document,
+    Exports,
     Figure,
     Heading,
     Maths,
@@ -179,4 +179,4 @@ def document(result: Comparison) -> Document:
     asked = {entry.label: solving.asked(entry.trials) for entry in result.entries}
     record = sections.provenance(result.data, asked)
     blocks += solving.reproduce(result, record)
-    return Document(result.title, blocks, Data(table, result.to_dict() | record, _for_a_paper(result)))
+    return Document(result.title, blocks, Exports(table, result.to_dict() | record, _for_a_paper(result)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from cvxreg.derivations.deriving import Derived
-from cvxreg.report.document import Block, Data, Document, Facts, Heading, Paragraph
+from cvxreg.report.document import Block, Document, Exports, Facts, Heading, Paragraph
 from cvxreg.report.formulas import maths, shown_as_block
 from cvxreg.symbolic import terms
 from cvxreg.symbolic.lagrange import Step
@@ -32,7 +32,7 @@ def document(derived: Derived) -> Document:
             Paragraph("A variable of the primal beside a constraint is, up to sign, its multiplier.")
         )
     blocks += _optimality(working)
-    return Document("Deriving the dual", blocks, Data(json=derived.to_dict(), article=True))
+    return Document("Deriving the dual", blocks, Exports(json=derived.to_dict(), article=True))
 
 
 def lagrangian(working: Working, level: int) -> Iterator[Block]:

@@ -25,6 +25,8 @@ def significant(digits: int, rounding: str = ROUND_HALF_EVEN) -> Callable[[float
 
 def objective_digits(tol: float) -> int:
     """Those that a relative gap of `tol` settles, and the first that it does not."""
+    if not tol > 0:  # no solver ran
+        return 2
     return min(max(math.ceil(-math.log10(tol) - 1e-9) + 1, 2), 15)
 
 

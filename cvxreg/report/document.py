@@ -26,9 +26,10 @@ from cvxreg.report.blocks import (
     Table,
     Verdict,
 )
-from cvxreg.report.exports import chosen, to_csv, to_json
+from cvxreg.report.exports import chosen, to_csv
 from cvxreg.report.latex import to_article, to_latex
 from cvxreg.saving import COLUMN_WIDTH, FIGURE_SUFFIXES, PAGE_WIDTH, require_figure_width
+from cvxreg.text import to_json
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -38,8 +39,8 @@ __all__ = [
     "Block",
     "Bullets",
     "Code",
-    "Data",
     "Document",
+    "Exports",
     "Facts",
     "Figure",
     "Heading",
@@ -53,7 +54,7 @@ SUFFIXES = (".pdf", ".png", ".html", ".csv", ".json", ".tex")
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class Exports:
     """A report's full content for machines, by the format that holds it."""
 
     csv: pd.DataFrame | None = None
@@ -81,7 +82,7 @@ class Document:
 
     title: str
     blocks: Sequence[Block]
-    data: Data = field(default_factory=Data)
+    data: Exports = field(default_factory=Exports)
     _drawn: dict[float, dict[str, matplotlib.figure.Figure]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:

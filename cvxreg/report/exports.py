@@ -1,9 +1,7 @@
-"""Values as text: strict JSON, CSV that no spreadsheet runs, and a table's cells."""
+"""Values as text: CSV that no spreadsheet runs, and a table's cells."""
 
-import json
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -21,34 +19,6 @@ _FORMULA = re.compile(r"(?![+-]\d*\.?\d+(?:[eE][+-]?\d+)?\Z)(?:[\t\r]|\s*[=+@-])
 
 def _is_missing(value: Any) -> bool:
     return pd.api.types.is_scalar(value) and bool(pd.isna(value))
-
-
-def jsonable(value: Any) -> Any:
-    """`value` in JSON's own types. NaN and infinity become None, and a frame a list of rows."""
-    if isinstance(value, pd.DataFrame):
-        value = value.to_dict("records")
-    if isinstance(value, np.ndarray | pd.Series | pd.Index):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    if isinstance(value, list | tuple | range):
-        return [jsonable(item) for item in value]
-    if _is_missing(value):
-        return None
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, Integral):
-        return int(value)
-    if isinstance(value, Real):
-        return float(value) if math.isfinite(value) else None
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)
-
-
-def to_json(value: Any) -> str:
-    """One strict JSON document, in ASCII so that any terminal and pipe carries it."""
-    return json.dumps(jsonable(value), indent=2, allow_nan=False) + "\n"
 
 
 def _defused(value: Any) -> Any:

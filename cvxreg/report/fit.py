@@ -9,7 +9,7 @@ import pandas as pd
 
 from cvxreg.report import sections
 from cvxreg.report.digits import significant
-from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading, Paragraph, Table, Verdict
+from cvxreg.report.document import Block, Document, Exports, Facts, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import diagnostics, fits
 from cvxreg.studies.single import SingleFit
 
@@ -126,4 +126,6 @@ def document(result: SingleFit) -> Document:
         *sections.reproduce(record),
     ]
     whole = found | record | {"file": result.source}
-    return Document(f"{result.model.title} of {result.data.target}", blocks, Data(table.frame, whole, table))
+    return Document(
+        f"{result.model.title} of {result.data.target}", blocks, Exports(table.frame, whole, table)
+    )

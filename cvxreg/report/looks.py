@@ -4,15 +4,8 @@ import zlib
 from typing import Any, NamedTuple
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, RED, GREEN, PINK, ORANGE, SKY, BLACK = COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#000000",
-)
+BLUE, RED, BLACK = "#0072B2", "#D55E00", "#000000"
+COLOURS = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", BLACK)
 GREY = "#9a9a9a"
 _MARKERS = "osD^vPX<>ph*d"
 _DASHES = ((), (4, 1.5), (1, 1.2), (5, 1.2, 1, 1.2), (2.2, 1.2), (5, 1.2, 1, 1.2, 1, 1.2), (8, 1.5))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from cvxreg.derivations.marking import Marks
-from cvxreg.report.document import Data, Document, Paragraph, Table
+from cvxreg.report.document import Document, Exports, Paragraph, Table
 
 
 def document(marks: Marks) -> Document:
@@ -14,4 +14,6 @@ def document(marks: Marks) -> Document:
     failed = {"verdict": frame["verdict"] != "holds"}
     table = Table("marks", shown.drop(columns="findings"), failed=failed, max_rows=len(frame))
     title = f"Marks for {marks.assignment.name}" if marks.assignment else "Verdicts"
-    return Document(title, [Paragraph(marks.tally), table], Data(csv=frame, json=marks.to_dict(), tex=table))
+    return Document(
+        title, [Paragraph(marks.tally), table], Exports(csv=frame, json=marks.to_dict(), tex=table)
+    )

@@ -8,7 +8,7 @@ import pandas as pd
 from cvxreg.comparison.problems import ProblemComparison
 from cvxreg.report import sections, solving
 from cvxreg.report.digits import objective_digits, significant
-from cvxreg.report.document import Block, Bullets, Data, Document, Figure, Heading, Table, Verdict
+from cvxreg.report.document import Block, Bullets, Document, Exports, Figure, Heading, Table, Verdict
 from cvxreg.report.figures import solvers
 
 _WORDS = {**ProblemComparison.verdicts, "primal": "objective", "dual": "bound"}
@@ -73,4 +73,4 @@ def document(result: ProblemComparison) -> Document:
     record = sections.provenance(None, {"Settings": solving.asked(result.trials)})
     blocks += solving.reproduce(result, record)
     paper = solving.for_a_paper(result, dict(zip(names, names, strict=True)), _WORDS, f"{result.title}.")
-    return Document(result.title, blocks, Data(table, result.to_dict() | record, paper))
+    return Document(result.title, blocks, Exports(table, result.to_dict() | record, paper))

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from cvxreg.comparison.table import Compared
-from cvxreg.comparison.timing import Trial
+from cvxreg.comparison.timing import TimedSolve
 from cvxreg.report import sections
 from cvxreg.report.digits import lower_bound, objective_digits, significant, upper_bound
 from cvxreg.report.document import Block, Figure, Heading, Table
@@ -139,7 +139,7 @@ def _all_settings(ran: pd.DataFrame) -> Iterator[str]:
         yield f"{solver}: {', '.join(name + '=' + ' or '.join(taken) for name, taken in values.items())}."
 
 
-def asked(trials: Sequence[Trial]) -> str:
+def asked(trials: Sequence[TimedSolve]) -> str:
     """What the user set for these rows."""
     parts = []
     for name in ("tol", "max_iter", "time_limit", "rescale", "solver_defaults"):

@@ -12,7 +12,7 @@ import pandas as pd
 from cvxreg.report import sections
 from cvxreg.report.blocks import Format
 from cvxreg.report.digits import significant
-from cvxreg.report.document import Block, Data, Document, Facts, Figure, Heading, Paragraph, Table, Verdict
+from cvxreg.report.document import Block, Document, Exports, Facts, Figure, Heading, Paragraph, Table, Verdict
 from cvxreg.report.figures import descent as descent_figures
 from cvxreg.report.figures import fits
 from cvxreg.report.study_solvers import solver_section
@@ -304,4 +304,4 @@ def document(result: StudyResult | StudyResults) -> Document:
     passed = _passed(result) if isinstance(result, StudyResult) else _passed(*result.parts.values())
     blocks += [*solver_section(result.table, study.output.figures, passed), *sections.reproduce(record)]
     whole = result.to_dict() | record | origin | {"study": study.model_dump(exclude_unset=True)}
-    return Document(study.title, blocks, Data(result.table, whole, summary))
+    return Document(study.title, blocks, Exports(result.table, whole, summary))

@@ -13,8 +13,8 @@ from cvxreg.report.document import (
     Block,
     Bullets,
     Code,
-    Data,
     Document,
+    Exports,
     Facts,
     Heading,
     Paragraph,
@@ -47,7 +47,7 @@ def document(outcome: Outcome | FileOutcome) -> Document:
     evidence = pd.DataFrame(
         [{"check": name, **row} for name, check in checks.items() for row in _rows(check)]
     )
-    return Document(title, blocks, Data(csv=evidence, json=outcome.to_dict(), article=True))
+    return Document(title, blocks, Exports(csv=evidence, json=outcome.to_dict(), article=True))
 
 
 def _section(name: str, check: Outcome, level: int) -> Iterator[Block]:

@@ -43,9 +43,8 @@ class Backend:
     quadratic: bool = True  # it takes a quadratic objective without turning it into a cone
     first_order: bool = False  # it takes many cheap steps, and goes on when they no longer help
     capacity: float = 6e6  # the entries past which a default comparison does not wait for it
-    floors: Mapping[str, float] = field(
-        default_factory=dict
-    )  # the least tolerances that it takes and reaches
+    # The least tolerances that it takes and reaches.
+    floors: Mapping[str, float] = field(default_factory=dict)
     # It changes what belongs to the whole process while it runs: the handler of Ctrl-C, or its own options.
     exclusive: bool = False
     deaf_in_setup: bool = False  # it catches a Ctrl-C that comes before its first iteration, and forgets it
@@ -177,10 +176,9 @@ PACKAGES = {name: name.lower() for name in (*BACKENDS, "MOSEK", "CPLEX", "XPRESS
 
 @cache
 def installed(name: str) -> bool:
-    from cvxpy.reductions.solvers import defines
+    from cvxreg.cvxpy_internals import is_installed
 
-    interfaces = (defines.SOLVER_MAP_CONIC, defines.SOLVER_MAP_QP)
-    return any(name in table and table[name].is_installed() for table in interfaces)
+    return is_installed(name)
 
 
 def backend(name: str, others: Sequence[str] = ()) -> Backend:
@@ -188,7 +186,7 @@ def backend(name: str, others: Sequence[str] = ()) -> Backend:
 
     One that is not in the table keeps its defaults.
     """
-    from cvxpy.settings import SOLVERS
+    from cvxreg.cvxpy_internals import SOLVERS
 
     upper = str(name).upper()
     if upper not in SOLVERS and upper not in BACKENDS:

@@ -9,7 +9,7 @@ import numpy as np
 from cvxreg.kernels.gram import Gram
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.decomposition import Rows, Search
+from cvxreg.solvers.decomposition import Decomposition, Rows
 
 _ROUNDING = 1e-12  # of the budget: with less left than this, it is spent
 
@@ -25,7 +25,7 @@ def _upper_edge(g: np.ndarray, a: np.ndarray, C: np.ndarray, b: float) -> float:
     return float((g[a == 0].max(initial=outside) + outside) / 2)
 
 
-class BudgetSearch(Search):
+class BudgetDecomposition(Decomposition):
     def __init__(self, judge: Judge, problem: Problem, gram: Gram) -> None:
         super().__init__(judge, problem, gram)
         self.budget = self.left = problem.loss.budget(problem.c)

@@ -62,7 +62,7 @@ class Rows:
         return Rows(self.index[chosen], self.a[chosen], self.C[chosen], self.g[chosen], self.gram, self.error)
 
 
-class Search:
+class Decomposition:
     """Effort is counted in kernel entries, never in seconds, so that the same input takes the same path."""
 
     left: float | None = None  # what Σ|a| may still grow by, where it has a budget
@@ -284,7 +284,7 @@ def decompose(
     problem: Problem,
     gram: Gram,
     complete: Callable[[np.ndarray], Point] = lambda a: Point(u=a),
-    kind: type[Search] = Search,
+    kind: type[Decomposition] = Decomposition,
 ) -> None:
     """`complete` turns the multipliers into a point."""
     n, gram = len(problem.c), gram.for_search(BLOCK)
@@ -309,7 +309,7 @@ def decompose(
         search.beyond, search.measured = 0.0, True
 
 
-def decompose_linear(judge: Judge, problem: Problem, kind: type[Search] = Search) -> None:
+def decompose_linear(judge: Judge, problem: Problem, kind: type[Decomposition] = Decomposition) -> None:
     X = problem.moments.shifted
     decompose(
         judge, problem, ComputedGram(Polynomial(), X, problem.data.centre), lambda a: Point(a @ X, a), kind

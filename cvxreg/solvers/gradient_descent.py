@@ -24,7 +24,7 @@ class Cost:
     """J(θ) = least + ½(θ − minimum)ᵀH(θ − minimum), in the units descended in."""
 
     hessian: Any  # a matrix, or an operator when features outnumber rows
-    pull: np.ndarray  # −∇J(0)
+    correlation: np.ndarray  # −∇J(0)
     start: float  # J(0)
 
     curvatures: tuple[float, float]  # H's least and greatest eigenvalues
@@ -32,30 +32,48 @@ class Cost:
     @cached_property
     def minimum(self) -> np.ndarray:
         if isinstance(self.hessian, np.ndarray):
-            return np.linalg.lstsq(self.hessian, self.pull)[0]
+            return np.linalg.lstsq(self.hessian, self.correlation)[0]
         from scipy.sparse.linalg import minres
 
-        return minres(self.hessian, self.pull, rtol=1e-12)[0]
+        return minres(self.hessian, self.correlation, rtol=1e-12)[0]
 
     @property
     def plane(self) -> np.ndarray:
         """H on the first two coordinates."""
-        return (self.hessian @ np.eye(len(self.pull), 2))[:2]
+        return (self.hessian @ np.eye(len(self.correlation), 2))[:2]
 
     def __call__(self, theta: np.ndarray) -> np.ndarray:
         """J at θ, or at each row of θ."""
-        return self.start + np.einsum("...i,...i", theta, (self.hessian @ theta.T).T / 2 - self.pull)
+        return self.start + np.einsum("...i,...i", theta, (self.hessian @ theta.T).T / 2 - self.correlation)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Descent:
-    theta: np.ndarray  # in the units descended in, intercept first
-    coef: np.ndarray  # in the original units
+    """A run of gradient descent.
+
+    Attributes
+    ----------
+    coef : ndarray
+        The last w, in the original units.
+    intercept : float
+        The last b, likewise.
+    theta : ndarray
+        The two together in the units descended in, the intercept first.
+    path, costs : ndarray
+        θ and J(θ), at the start and after each step.
+    learning_rate, limit : float
+        The rate, and the one below which it converges.
+    converged, diverged : bool
+        Whether the steps became small enough; and whether the rate is at or above the limit.
+    """
+
+    theta: np.ndarray
+    coef: np.ndarray
     intercept: float
-    costs: np.ndarray  # J at the start and after each step
-    path: np.ndarray  # θ likewise
+    costs: np.ndarray
+    path: np.ndarray
     learning_rate: float
-    limit: float  # it converges exactly when the rate is below this
+    limit: float
     converged: bool
     cost: Cost
 
@@ -134,13 +152,13 @@ def descend(
     require("learning_rate", learning_rate, 0, open=True)
 
     require_memory(16 * iterations * (p + 1), f"The path of {iterations:,} steps", "Use fewer iterations.")
-    path, costs, converged, downhill = [np.zeros(p + 1)], [cost.start], False, cost.pull
+    path, costs, converged, downhill = [np.zeros(p + 1)], [cost.start], False, cost.correlation
     runaway = 1e24 * cost.start / (curvatures[-1] or 1)
     while len(path) <= iterations and not converged and proceed():
         step = learning_rate * downhill
         path.append(theta := path[-1] + step)
-        downhill = cost.pull - cost.hessian @ theta
-        costs.append(cost.start - theta @ (cost.pull + downhill) / 2)
+        downhill = cost.correlation - cost.hessian @ theta
+        costs.append(cost.start - theta @ (cost.correlation + downhill) / 2)
         converged = bool(step @ step <= tol**2 * (theta @ theta))
         if learning_rate >= limit and not theta @ theta < runaway:
             break

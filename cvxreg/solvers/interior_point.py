@@ -105,7 +105,7 @@ class System(ABC):
 
 
 class LinearSystem(System):
-    """Z = [X, 1] and θ = (w, b). `pull` is Zᵀa over the rows that are held fixed.
+    """Z = [X, 1] and θ = (w, b). `correlation` is Zᵀa over the rows that are held fixed.
 
     The penalty is ½θᵀ·diag(penalty)·θ. `anchor` adds one on the distance from the first θ, which keeps the
     problem bounded when these rows alone do not.
@@ -116,12 +116,12 @@ class LinearSystem(System):
         Z: Matrix,
         y: np.ndarray,
         theta: np.ndarray,
-        pull: np.ndarray,
+        correlation: np.ndarray,
         penalty: np.ndarray,
         anchor: np.ndarray,
     ) -> None:
         self.Z, self.y, self.theta, self.penalty = Z, y, theta.copy(), penalty
-        self.pull, self.diagonal = pull + anchor * theta, penalty + anchor
+        self.correlation, self.diagonal = correlation + anchor * theta, penalty + anchor
 
     def residuals(self) -> np.ndarray:
         return self.y - self.Z @ self.theta
@@ -131,7 +131,7 @@ class LinearSystem(System):
 
     def factor(self, d: np.ndarray, a: np.ndarray) -> None:
         self.L = penalised_factor(self.Z, d, self.diagonal)
-        self.a, self.rest = a, self.pull - self.diagonal * self.theta
+        self.a, self.rest = a, self.correlation - self.diagonal * self.theta
 
     def solve(self, q: np.ndarray) -> np.ndarray:
         self.step = cholesky_solve(self.L, (q + self.a) @ self.Z + self.rest)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvxreg.proof.answer import Point
-from cvxreg.proof.losses import Huber, Loss, NuTube, Pinball, Square, Tube
+from cvxreg.proof.losses import HuberLoss, Loss, NuTube, Pinball, Square, Tube
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem
 from cvxreg.proof.spaces import KernelSpace, LinearSpace, Space
 from cvxreg.solvers import classical, libsvm
 from cvxreg.solvers.attempts import Judge
-from cvxreg.solvers.budget import BudgetSearch
+from cvxreg.solvers.budget import BudgetDecomposition
 from cvxreg.solvers.decomposition import BLOCK, decompose, decompose_linear
 from cvxreg.solvers.gradient_descent import gradient_descent
 from cvxreg.solvers.monomials import are_few, solve_in_monomials
@@ -65,9 +65,9 @@ def _solve_nu(judge: Judge, problem: Problem) -> None:
             return
     if not problem.flat and (isinstance(space, KernelSpace) or n <= max(BLOCK, p)):
         if isinstance(space, KernelSpace):
-            decompose(judge, problem, space.gram, kind=BudgetSearch)
+            decompose(judge, problem, space.gram, kind=BudgetDecomposition)
         else:
-            decompose_linear(judge, problem, BudgetSearch)
+            decompose_linear(judge, problem, BudgetDecomposition)
         if judge.finished:
             return
     search_width(judge, problem, _solve_bounded)
@@ -78,7 +78,7 @@ METHODS: dict[str, list[Method]] = {
         Method(solve_squares, PRIMAL, (Square,), LinearSpace, path=ridge_path, closed_form=True),
         Method(solve_kinked, PRIMAL, (Square,), LinearSpace, lambda penalty: not penalty.smooth, kinked_path),
         Method(solve_kernel_squares, DUAL, (Square,), KernelSpace),
-        Method(_solve_bounded, BOTH, (Tube, Huber), LinearSpace),
+        Method(_solve_bounded, BOTH, (Tube, HuberLoss), LinearSpace),
         Method(
             _solve_bounded,
             BOTH,

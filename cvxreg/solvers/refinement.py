@@ -82,13 +82,12 @@ def ridge_path(problems: Sequence[Problem], tol: float) -> np.ndarray | None:
     moments = problems[0].moments
     penalties = np.array([[problem.penalty.l2] for problem in problems])
     if moments.tall:
-        H, pull = moments.gram[: moments.p, : moments.p], moments.origin.pull[0, :-1]
+        H, correlation = moments.gram[: moments.p, : moments.p], moments.origin.correlation[0, :-1]
         values, V = eigh(H, driver="evd")
         shrink = 1 / np.maximum(values + penalties, EPS * values[-1] or 1.0)
-        W = (pull @ V * shrink) @ V.T
-        return (
-            W + ((pull - W @ H - penalties * W) @ V * shrink) @ V.T
-        )  # small columns lose digits without this
+        W = (correlation @ V * shrink) @ V.T
+        # One step of refinement, without which small columns lose digits.
+        return W + ((correlation - W @ H - penalties * W) @ V * shrink) @ V.T
     if moments.data.is_sparse and moments.n > _FACTORED_ROWS:
         return None
     y = np.sqrt(moments.data.weights) * (moments.data.y - moments.level)

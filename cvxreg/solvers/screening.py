@@ -28,7 +28,7 @@ from cvxreg.solvers.attempts import Judge, Solve
 from cvxreg.solvers.coordinate_descent import coordinate_descent
 from cvxreg.solvers.decomposition import decompose_linear
 from cvxreg.solvers.interior_point import ALPHA, LinearSystem, by_rows, interior_point, settle
-from cvxreg.solvers.smoothing import Design, Smoothed, smallest
+from cvxreg.solvers.smoothing import Augmented, Smoothed, smallest
 from cvxreg.solvers.sparse_squares import FEWEST_PASSES, passes_per_factorisation
 
 _FACTORED = 3000  # the largest Newton system, in rows or in features, where there is another way
@@ -41,7 +41,7 @@ _ANCHOR = 1e-11  # of a column's stiffness; see `LinearSystem`
 
 
 def _exactly(
-    judge: Judge, Z: Design, theta: np.ndarray, epsilon: float, keep: int
+    judge: Judge, Z: Augmented, theta: np.ndarray, epsilon: float, keep: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """θ and a, from the rows nearest a kink at this θ and any others that prove to matter."""
     n, boxes = Z.n, replace(Z.boxes, epsilon=epsilon)
@@ -60,12 +60,15 @@ def _exactly(
             doubtful[nearest], width = True, max(distance[nearest[-1]], 1e-6 * width)
             rows = np.flatnonzero(doubtful | (distance <= 0))
         a[rows] = 0
-        pull, own = Z.pull(a), rows[rows < n]
-        if len(own) < n and abs(pull[-1]) > 0.9 * boxes.C[int(pull[-1] > 0), own].sum():
+        correlation, own = Z.correlations(a), rows[rows < n]
+        if len(own) < n and abs(correlation[-1]) > 0.9 * boxes.C[int(correlation[-1] > 0), own].sum():
             keep *= 2  # these rows could not balance the rest
             continue
         announce(f"native: interior point on {len(own):,} of {n:,} rows")
-        system, part = LinearSystem(Z.rows(rows), Z.y[rows], theta, pull, Z.penalty, anchor), boxes.take(rows)
+        system, part = (
+            LinearSystem(Z.rows(rows), Z.y[rows], theta, correlation, Z.penalty, anchor),
+            boxes.take(rows),
+        )
         state = interior_point(system, part, width, judge.proceed)
         a[rows] = state[0, ALPHA] - state[1, ALPHA]
         delicate = a[Z.outlying]  # a change in their last digits moves Xᵀa far
@@ -83,17 +86,17 @@ def _exactly(
             return theta, a[:n]
 
 
-def _kept_rows(Z: Design) -> int:
+def _kept_rows(Z: Augmented) -> int:
     require_memory(
         40 * len(Z.penalty) ** 2, f"Newton's equations in {len(Z.penalty):,} unknowns", "Add a penalty."
     )
     return 100 + 10 * Z.X.shape[1]
 
 
-def _on(problem: Problem, X: Matrix) -> Design:
+def _on(problem: Problem, X: Matrix) -> Augmented:
     """The same problem on other columns."""
     data = dataset(X, problem.data.y, problem.data.weights)
-    return Design(replace(problem, space=LinearSpace(data, problem.intercept)))
+    return Augmented(replace(problem, space=LinearSpace(data, problem.intercept)))
 
 
 def _mixing(problem: Problem) -> Matrix | None:
@@ -115,7 +118,7 @@ def _mixing(problem: Problem) -> Matrix | None:
 
 def _tall(judge: Judge, problem: Problem) -> None:
     loss, M = problem.loss, _mixing(problem)
-    Z = Design(problem) if M is None else _on(problem, problem.moments.shifted @ M)
+    Z = Augmented(problem) if M is None else _on(problem, problem.moments.shifted @ M)
     keep, theta, epsilon = _kept_rows(Z), np.zeros(len(Z.penalty)), loss.epsilon
     if M is None and (start := judge.start) and start.w is not None and len(start.w) == len(Z.shift):
         theta = np.append(start.w, (start.b or 0.0) + Z.shift @ start.w - problem.level)
@@ -141,7 +144,7 @@ def _tall(judge: Judge, problem: Problem) -> None:
 
 def _by_smoothing(judge: Judge, problem: Problem) -> bool:
     """Huber's loss on many sparse columns, whose Hessian is never factored. True if that is the end of it."""
-    Z = Design(problem)
+    Z = Augmented(problem)
     smoothed, delta = Smoothed(Z, np.zeros(len(Z.penalty))), problem.loss.high
     smoothed.narrow(judge, Z.n // 2, delta)
     smoothed.converge(judge, delta, Z.n)
@@ -150,7 +153,7 @@ def _by_smoothing(judge: Judge, problem: Problem) -> bool:
 
 
 def _few_columns(judge: Judge, problem: Problem) -> None:
-    """Solve in a few columns, and let in those whose pull exceeds l1, until none does."""
+    """Solve in a few columns, and let in those whose correlation exceeds l1, until none does."""
     data, space, loss, l1 = problem.data, problem.space, problem.loss, problem.penalty.l1
     assert isinstance(space, LinearSpace)
     w, b, columns = np.zeros(data.shape[1]), 0.0, np.empty(0, int)

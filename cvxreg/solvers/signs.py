@@ -26,7 +26,7 @@ _DAMPING = 1e-13  # of Newton's step, since more columns than rows may be in use
 
 
 @dataclass(frozen=True, eq=False)
-class Objective:
+class PenalisedSquares:
     penalty: Penalty
     zero: float  # a loss that counts as the scale of an optimum at zero
 
@@ -40,10 +40,10 @@ class Objective:
         if not (value := self.value(w, loss)):
             return 0.0
         if penalty.l2:
-            beyond = np.maximum(penalty.pull(v) - penalty.l1, 0)
+            beyond = np.maximum(penalty.magnitude(v) - penalty.l1, 0)
             return float((value - loss - w @ v + beyond @ beyond / (2 * penalty.l2)) / value)
         if penalty.l1:
-            kappa = penalty.l1 / max(penalty.pull(v).max(), penalty.l1)
+            kappa = penalty.l1 / max(penalty.magnitude(v).max(), penalty.l1)
             return float(((1 - kappa) ** 2 * loss + value - loss - kappa * w @ v) / value)
         gap = float(np.abs((v - penalty.subgradient(w, v)) / norms).max() / np.sqrt(value))
         return min(gap, value / self.zero) if self.zero else gap
@@ -99,7 +99,7 @@ def _extrapolated(W: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def minimise(
     part: Sweeps,
-    objective: Objective,
+    objective: PenalisedSquares,
     norms: np.ndarray,
     w: np.ndarray,
     tol: float,
@@ -117,7 +117,7 @@ def minimise(
             W[k], states[k] = W[k - 1], states[k - 1]
             part.sweep(penalty, W[k], states[k])
         w, state, cost = W[-1], states[-1], _SWEEPS * part.cost + _OVERHEAD
-        v, loss, support = part.pull(state), part.loss(w, state), np.flatnonzero(w)
+        v, loss, support = part.correlation(state), part.loss(w, state), np.flatnonzero(w)
         if (gap := objective.gap(w, v, loss, norms)) <= tol or stalls > _STALLS:
             break
         effort, before = effort + cost, objective.value(w, loss)

@@ -45,7 +45,7 @@ def smallest(values: np.ndarray, count: int) -> np.ndarray:
     return np.argpartition(values, count)[: count + 1]
 
 
-class Design:
+class Augmented:
     """Z = [X − shift, 1] with its targets and boxes, without a copy of X where its offsets are harmless.
 
     An l1 penalty is the absolute loss on one more row for each coefficient, so those rows come last.
@@ -111,7 +111,7 @@ class Design:
         product[self.n :] = self.sizes * theta[: len(self.sizes)]
         return product
 
-    def pull(self, a: np.ndarray) -> np.ndarray:
+    def correlations(self, a: np.ndarray) -> np.ndarray:
         """Zᵀa."""
         total = a[: self.n].sum()
         product = (
@@ -129,9 +129,9 @@ class Design:
         jacobi = np.append(d @ self._squares, d.sum() * self.one) + diagonal
 
         def product(theta: np.ndarray) -> np.ndarray:
-            pull = csr.normal_product(self.X, d, theta[:-1], self.one * theta[-1])
-            pull[-1] *= self.one
-            return pull + diagonal * theta
+            correlation = csr.normal_product(self.X, d, theta[:-1], self.one * theta[-1])
+            correlation[-1] *= self.one
+            return correlation + diagonal * theta
 
         def inverse(right: np.ndarray) -> np.ndarray:
             enough = _ROUGH**2 * (right @ (right / jacobi))
@@ -167,7 +167,7 @@ def _smoothed(
 class Smoothed:
     """The current θ and its residuals."""
 
-    def __init__(self, Z: Design, theta: np.ndarray) -> None:
+    def __init__(self, Z: Augmented, theta: np.ndarray) -> None:
         self.Z, self.theta, self.r, self.a = Z, theta, Z.y - Z.times(theta), np.empty(len(Z.y))
         self.above, self.below = map(frozen, Z.boxes.C)
 
@@ -198,7 +198,7 @@ class Smoothed:
         """Newton's. Returns the change in the residuals, and the decrement."""
         Z = self.Z
         self.multipliers(self.r, 0.0, width)
-        descent = self.descent = Z.pull(self.a) - Z.penalty * self.theta
+        descent = self.descent = Z.correlations(self.a) - Z.penalty * self.theta
         step = inverse(descent)
         change, decrement = Z.times(step), float(descent @ step)
         change *= (length := self._line_search(change, step, width, decrement / 5))

@@ -56,8 +56,8 @@ def by_gradients(judge: Judge, problem: Problem, passes: int) -> np.ndarray | No
     centre, root, transposed = moments.centre - moments.offsets, np.sqrt(s), moments.shifted.T
 
     def on_columns(w: np.ndarray) -> np.ndarray:
-        pull = csr.normal_product(X, s, w, -centre @ w)
-        return pull[:-1] - pull[-1] * centre + lam * w
+        correlation = csr.normal_product(X, s, w, -centre @ w)
+        return correlation[:-1] - correlation[-1] * centre + lam * w
 
     def balanced(u: np.ndarray) -> np.ndarray:
         return u - (root @ u) / data.total_weight * root if moments.intercept else u

@@ -88,7 +88,7 @@ class Sweeps(ABC):
     def loss(self, w: np.ndarray, state: np.ndarray) -> float: ...
 
     @abstractmethod
-    def pull(self, state: np.ndarray) -> np.ndarray:
+    def correlation(self, state: np.ndarray) -> np.ndarray:
         """Xᵀu."""
 
     @abstractmethod
@@ -118,7 +118,7 @@ class GramSweeps(Sweeps):
     def loss(self, w: np.ndarray, state: np.ndarray) -> float:
         return float(max(self.start - (w - self.origin) @ (self.q + state) / 2, 0.0))
 
-    def pull(self, state: np.ndarray) -> np.ndarray:
+    def correlation(self, state: np.ndarray) -> np.ndarray:
         return state
 
     def hessian(self, support: np.ndarray) -> np.ndarray:
@@ -150,7 +150,7 @@ class DenseSweeps(Sweeps):
     def loss(self, w: np.ndarray, state: np.ndarray) -> float:
         return float(state @ state / 2)
 
-    def pull(self, state: np.ndarray) -> np.ndarray:
+    def correlation(self, state: np.ndarray) -> np.ndarray:
         return self.A @ state
 
     def hessian(self, support: np.ndarray) -> np.ndarray:
@@ -181,7 +181,7 @@ class SparseSweeps(Sweeps):
     def loss(self, w: np.ndarray, state: np.ndarray) -> float:
         return float(max(state[:-1] @ state[:-1] - state[-1] ** 2, 0.0) / 2)
 
-    def pull(self, state: np.ndarray) -> np.ndarray:
+    def correlation(self, state: np.ndarray) -> np.ndarray:
         return state[:-1] @ self.A - self.means * state[-1]
 
     def hessian(self, support: np.ndarray) -> np.ndarray:

@@ -9,15 +9,15 @@ import numpy as np
 from cvxreg.solvers.apart import StoppedError, call
 from cvxreg.solvers.backends import Run, backend, run
 
-Job = tuple[Any, dict[str, Any], str, Mapping[str, Any]]  # objective, constraints, solver and options
-Outcome = tuple[Run, dict[str, Any] | None, float]
+Request = tuple[Any, dict[str, Any], str, Mapping[str, Any]]  # objective, constraints, solver and options
+Reply = tuple[Run, dict[str, Any] | None, float]
 
 _LARGE = 3e6  # entries from which one iteration is too long to wait for after Ctrl-C
 _SLOW = 5e3  # entries from which a solver with no clock of its own could overrun a limit noticeably
 _LONG_SETUP = 2e5  # entries from which a solver's setup lasts long enough to swallow a Ctrl-C
 
 
-def solve(job: Job, entries: float, seconds: float | None, apart: bool = False) -> Outcome:
+def solve(job: Request, entries: float, seconds: float | None, apart: bool = False) -> Reply:
     """The solver's claim, every variable and multiplier by name, and the objective's value.
 
     A solver in this process can be stopped only between its iterations, if at all, so some work goes apart.
@@ -29,9 +29,7 @@ def solve(job: Job, entries: float, seconds: float | None, apart: bool = False) 
     return solve_here(*job)
 
 
-def solve_here(
-    objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]
-) -> Outcome:
+def solve_here(objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]) -> Reply:
     """In this process, unless the solver would print on its standard output or lose its Ctrl-C."""
     job = (objective, constraints, solver, options)
     deaf = backend(solver).deaf_in_setup and _entries(objective, *constraints.values()) > _LONG_SETUP
@@ -49,8 +47,10 @@ def _logs_from_c(job: tuple[Any, ...]) -> bool:
     return any(options.get(name) for name in backend(solver).logs_from_c)
 
 
-def _solve(objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]) -> Outcome:
+def _solve(objective: Any, constraints: dict[str, Any], solver: str, options: Mapping[str, Any]) -> Reply:
     import cvxpy as cp
+
+    from cvxreg.cvxpy_internals import Cone
 
     problem = cp.Problem(objective, list(constraints.values()))
     claim = run(problem, backend(solver), options)
@@ -62,7 +62,7 @@ def _solve(objective: Any, constraints: dict[str, Any], solver: str, options: Ma
         parts = [part.value for part in constraint.dual_variables]
         if all(map(_usable, parts)):
             values.setdefault(name, _array(parts[0]) if len(parts) == 1 else [*map(_array, parts)])
-        elif not isinstance(constraint, cp.constraints.cones.Cone):  # CVXPY gives none for some cones
+        elif not isinstance(constraint, Cone):  # CVXPY gives none for some cones
             return claim, None, math.nan
     return claim, values, float(np.real(problem.value))
 
@@ -75,7 +75,7 @@ def _usable(value: Any) -> bool:
     return value is not None and bool(np.isfinite(_array(value)).all())
 
 
-def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
+def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Reply:
     """`solve_here` in another process, which is killed at the time limit or on Ctrl-C."""
     try:
         return call(_solve_there, (job,), seconds, _logs_from_c(job))
@@ -83,13 +83,8 @@ def solve_apart(job: tuple[Any, ...], seconds: float | None) -> Outcome:
         return Run(str(error), solve_time=error.seconds, settings=job[-1]), None, math.nan
 
 
-def _solve_there(job: tuple[Any, ...]) -> Outcome:
-    _renumber(job)
+def _solve_there(job: tuple[Any, ...]) -> Reply:
+    from cvxreg.cvxpy_internals import number_after
+
+    number_after(job[0].expr)
     return _solve(*job)
-
-
-def _renumber(job: tuple[Any, ...]) -> None:
-    """CVXPY numbers its objects from a counter, so new ones here must start above those that arrived."""
-    from cvxpy.lin_ops.lin_utils import ID_COUNTER
-
-    ID_COUNTER.count = max(ID_COUNTER.count, job[0].expr.id + 10**6)

@@ -1,6 +1,7 @@
 """The squared loss with a penalty that has a kink at zero: the lasso, the elastic net and w ≥ 0.
 
-Only the columns that may matter are solved for. Those whose pull exceeds l1 are let in, until none does.
+Only the columns that may matter are solved for.
+Those whose correlation exceeds l1 are let in, until none does.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.problem import Problem
 from cvxreg.solvers.attempts import Judge
 from cvxreg.solvers.columns import Columns, Dense, Sparse
-from cvxreg.solvers.signs import Objective, minimise, newton
+from cvxreg.solvers.signs import PenalisedSquares, minimise, newton
 from cvxreg.solvers.sweeps import GramSweeps
 
 _FIRST_COLUMNS = 64
@@ -28,7 +29,7 @@ _EXACT_FIT = 1e-8  # of y's squares, against which a loss near zero is measured
 _SMALL = 10**5  # entries; digits are nearly free on a small problem, and users expect them
 
 
-class Search:
+class WorkingSet:
     """One w, carried from each penalty or tolerance to the next."""
 
     def __init__(self, moments: Moments, fits: int, w: np.ndarray) -> None:
@@ -50,7 +51,7 @@ class Search:
         """To about this relative gap."""
         data, columns, w = self.moments.data, self.columns, self.w
         may_be_zero = penalty.absent and self.moments.p >= self.moments.n
-        objective = Objective(
+        objective = PenalisedSquares(
             penalty, _EXACT_FIT * data.total_weight * data.y_size**2 if may_be_zero else 0.0
         )
         if isinstance(columns, GramSweeps):
@@ -59,7 +60,7 @@ class Search:
         solved = False
         for _ in range(_ROUNDS):
             gap, support = objective.gap(w, self.v, self.loss, self.norms), np.flatnonzero(w != 0)
-            excess = (penalty.pull(self.v) - penalty.l1) / self.norms
+            excess = (penalty.magnitude(self.v) - penalty.l1) / self.norms
             excess[support] = np.inf
             entering = int(np.count_nonzero(excess > 0)) - len(support)
             if gap <= tol or (solved and not entering) or not proceed():
@@ -78,7 +79,9 @@ class Search:
         """Go on from an exact evaluation, where a Gram matrix was all that the search had."""
         if isinstance(self.columns, GramSweeps):
             exact = self.moments.at(self.w)
-            self.columns = replace(self.columns, q=exact.pull[0, :-1], start=exact.loss[0], origin=self.w)
+            self.columns = replace(
+                self.columns, q=exact.correlation[0, :-1], start=exact.loss[0], origin=self.w
+            )
 
 
 def _goal(problem: Problem, tol: float) -> float:
@@ -87,8 +90,8 @@ def _goal(problem: Problem, tol: float) -> float:
 
 def _exact_step(moments: Moments, penalty: Penalty, w: np.ndarray) -> np.ndarray | None:
     """Newton's, from the data itself, for columns too alike for their Gram matrix to tell apart."""
-    v = moments.at(w).pull[0, :-1]
-    columns, tiny = np.flatnonzero((w != 0) | (penalty.pull(v) > penalty.l1)), np.finfo(float).tiny
+    v = moments.at(w).correlation[0, :-1]
+    columns, tiny = np.flatnonzero((w != 0) | (penalty.magnitude(v) > penalty.l1)), np.finfo(float).tiny
     if not 0 < len(columns) <= _EXACT_COLUMNS:
         return None
     T = curvature(moments.restricted(slice(None), columns), penalty.l2).T[:-1]
@@ -103,7 +106,7 @@ def solve_kinked(judge: Judge, problem: Problem) -> None:
     w, tol = np.zeros(moments.p), _goal(problem, judge.settings.tol)
     if (start := judge.start) and start.w is not None and len(start.w) == len(w):
         w = np.maximum(start.w, 0) if penalty.positive else start.w
-    search = Search(moments, 1, w)
+    search = WorkingSet(moments, 1, w)
     for share in (1, 1e-3):
         judge.propose(Point(w := search.run(penalty, share * tol, judge.proceed)))
         if judge.finished:
@@ -118,7 +121,7 @@ def solve_kinked(judge: Judge, problem: Problem) -> None:
 def kinked_path(problems: Sequence[Problem], tol: float) -> np.ndarray:
     """A row of w for each penalty. Each starts from the answer to the next larger one."""
     W = np.zeros((len(problems), problems[0].data.shape[1]))
-    search = Search(problems[0].moments, len(problems), W[0])
+    search = WorkingSet(problems[0].moments, len(problems), W[0])
     for k in np.argsort([-problem.penalty.l1 - problem.penalty.l2 for problem in problems]):
         W[k] = search.run(problems[k].penalty, _goal(problems[k], tol), lambda: True)
     return W

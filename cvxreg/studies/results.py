@@ -37,6 +37,28 @@ _RESULTS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult(Reportable):
+    """What a study found on one data set.
+
+    Attributes
+    ----------
+    ok : bool
+        Every run is certified.
+    verdict : str
+        The best model, with an honest score for it.
+    table : pandas.DataFrame
+        A row for each run: a candidate on a fold.
+    summary : pandas.DataFrame
+        A row for each candidate, with its folds pooled, and the best first.
+    coefficients, predictions : pandas.DataFrame
+        Of the fits to every row.
+    best : object or None
+        The certified candidate of lowest held-out RMSE. Its `label` names it.
+    model : TrainedModel or None
+        Its fit to every row, which takes raw columns.
+    folder : pathlib.Path or None
+        Where the outputs are.
+    """
+
     report = "study"
 
     study: Study
@@ -278,7 +300,9 @@ class StudyResult(Reportable):
         varied = [
             name for name in ("size", "solver", "form") if name in summary and summary[name].nunique() > 1
         ]
-        scored = ["rmse", *["rmse_sd"] * (len(self.folds) > 1), "mae", "r2"] if self.folds else []
+        scored = ["rmse", "mae", "r2"] if self.folds else []
+        if len(self.folds) > 1:
+            scored.insert(1, "rmse_sd")
         return summary[["model", *varied, *scored, "certified", "gap", "seconds"]]
 
     def __repr__(self) -> str:

@@ -103,9 +103,8 @@ class _Plan:
         except InputError:
             return None
         # One solver for each model is enough.
-        rivals = list({one.label: one for one in reversed(self.candidates) if one.size == size}.values())[
-            ::-1
-        ]
+        first = {one.label: one for one in reversed(self.candidates) if one.size == size}
+        rivals = list(reversed(first.values()))
         runner.run(rivals, [inner])
         if not (scores := Pool(data, [inner]).certified(rivals, runner.records)):
             return None
@@ -127,9 +126,8 @@ def _write(result: StudyResult | StudyResults, parts: list[StudyResult], folder:
         announce("writing the report")
         document = result.document()
         for suffix in output.formats:
-            document.save(
-                folder / f"report.{suffix}", output.columns if suffix == "tex" and output.columns else None
-            )
+            columns = output.columns if suffix == "tex" else None
+            document.save(folder / f"report.{suffix}", columns or None)
         if "csv" in output.formats:
             document.save_tables(folder / "tables")
         if output.figures:
@@ -145,11 +143,34 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> StudyResult | StudyResults:
-    """Run a study file, or a dict of the same content, and write its outputs.
+    """Run a study: grids of models and solvers, scored on held-out rows, with its report.
 
-    They go to `out`, or the study's own folder, or beside the file in NAME-output; a dict that names no
-    folder writes nothing. `data` replaces the [data] table, with paths from the current folder. `scheduler`
-    is a Dask scheduler's address. A study of several data sets gives a `StudyResults`.
+    Parameters
+    ----------
+    study : path-like or dict
+        A study file in TOML, or a dict of the same content.
+    out : path-like, optional
+        The folder to write to. By default the study's own, or NAME-output beside its file; a dict that names
+        no folder writes nothing.
+    data : dict, optional
+        In place of the study's [data] table, with paths from the current folder.
+    jobs : int, optional
+        Runs at a time. By default one to a core, where that pays.
+    scheduler : str, optional
+        A Dask scheduler's address, to spread the runs over a cluster.
+
+    Returns
+    -------
+    StudyResult
+        For a study of several data sets, an object whose `parts` has one for each.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> models = [{"model": "ridge", "alpha": [0.1, 1e6]}]
+    >>> study = {"format": 2, "data": {"generated": "heights"}, "models": models}
+    >>> cvxreg.run_study(study).best.label
+    'ridge(alpha=0.1)'
     """
     path = None if isinstance(study, Mapping) else Path(study).expanduser()
     plan = parse(study) if isinstance(study, Mapping) else read_study(Path(study).expanduser())

@@ -208,7 +208,7 @@ def explain(error: ValidationError, prefix: str = "") -> str:
     message = (
         "This key is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
     )
-    return f"{place}: " * bool(place) + message.rstrip(".") + "."
+    return (f"{place}: " if place else "") + message.rstrip(".") + "."
 
 
 def migrated(content: Mapping[str, Any]) -> dict[str, Any]:
@@ -231,7 +231,9 @@ def parse(content: Mapping[str, Any], source: str = "The study") -> Study:
         fault = explain(error)
         if not isinstance(content.get("data"), list):  # one [data] table has no number
             fault = fault.replace("data[1]", "data", 1)
-        hint = f" Start the file with: format = {FORMAT}" * (error.errors()[0]["loc"] == ("format",))
+        hint = ""
+        if error.errors()[0]["loc"] == ("format",):
+            hint = f" Start the file with: format = {FORMAT}"
         raise InputError(f"{source}: {fault}{hint}") from None
 
 

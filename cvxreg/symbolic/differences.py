@@ -9,7 +9,7 @@ from cvxreg.symbolic import terms
 from cvxreg.symbolic.forms import fingerprint
 from cvxreg.symbolic.linear import inner, summands, tidied
 from cvxreg.symbolic.normal import Algebra
-from cvxreg.symbolic.polynomials import Polynomial, minus, plus, times
+from cvxreg.symbolic.polynomials import Monomials, minus, plus, times
 from cvxreg.symbolic.programs import Constraint, Program
 from cvxreg.symbolic.terms import ONE, Term, add, mul
 
@@ -50,17 +50,17 @@ def _of_constraints(claimed: Program, true: Program, algebra: Algebra) -> Iterat
     yield from dict.fromkeys(found)
 
 
-def _parts(constraint: Constraint, algebra: Algebra) -> tuple[Polynomial, Polynomial]:
+def _parts(constraint: Constraint, algebra: Algebra) -> tuple[Monomials, Monomials]:
     return _separated(algebra.normal(constraint.excess), algebra)
 
 
-def _separated(polynomial: Polynomial, algebra: Algebra) -> tuple[Polynomial, Polynomial]:
+def _separated(polynomial: Monomials, algebra: Algebra) -> tuple[Monomials, Monomials]:
     """The part with variables, and the part without."""
     varying = {monomial: c for monomial, c in polynomial.items() if algebra.variables([monomial])}
     return varying, minus(polynomial, varying)
 
 
-def _same_terms(first: Constraint, second: Constraint, algebra: Algebra) -> Polynomial | None:
+def _same_terms(first: Constraint, second: Constraint, algebra: Algebra) -> Monomials | None:
     if first.relation.variables != second.relation.variables:
         return None
     return algebra.ratio(_parts(first, algebra)[0], _parts(second, algebra)[0])
@@ -136,13 +136,13 @@ def _at_zero(objective: Term) -> Term:
     return terms.mapped(objective, rule)
 
 
-def _on_cores(polynomial: Polynomial, other: Polynomial, algebra: Algebra) -> Polynomial:
+def _on_cores(polynomial: Monomials, other: Monomials, algebra: Algebra) -> Monomials:
     """The monomials that `other` has too, but for their coefficients."""
     cores = algebra.by_core(other)
     return {m: c for m, c in polynomial.items() if next(iter(algebra.by_core({m: c}))) in cores}
 
 
-def _modulo_equalities(error: Polynomial, program: Program, algebra: Algebra) -> Polynomial:
+def _modulo_equalities(error: Monomials, program: Program, algebra: Algebra) -> Monomials:
     """What is left when multiples of the equalities, which are zero where they hold, are taken away."""
     leaves = dict.fromkeys(term for term in program.walk() if term.op in ("symbol", "variable") and term.ndim)
     for equality in (constraint.excess for constraint in program.constraints if constraint.kind == "="):

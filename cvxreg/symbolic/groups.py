@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from cvxreg.symbolic.normal import Facts
+from cvxreg.symbolic.normal import Assumptions
 from cvxreg.symbolic.shapes import Key, Span
 from cvxreg.symbolic.terms import Term
 
 
-def remainder(x: Term, groups: list[Term], facts: Facts) -> list[Key] | None:
+def remainder(x: Term, groups: list[Term], facts: Assumptions) -> list[Key] | None:
     """The entries of `x` that lie in none of the groups; None if these overlap, or we cannot tell."""
     keys = [group.data for group in groups]
     length = facts.sizes.get(str(x.shape[0]), x.shape[0])

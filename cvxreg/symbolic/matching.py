@@ -13,7 +13,7 @@ from cvxreg.symbolic.forms import forms, standard
 from cvxreg.symbolic.linear import balanced, summands, tidied
 from cvxreg.symbolic.normal import Algebra
 from cvxreg.symbolic.notation import MINUS
-from cvxreg.symbolic.polynomials import Polynomial, times
+from cvxreg.symbolic.polynomials import Monomials, times
 from cvxreg.symbolic.programs import Constraint, Program
 from cvxreg.symbolic.rewriting import replaced
 from cvxreg.symbolic.terms import MINUS_ONE, ONE, Term, mul
@@ -152,7 +152,7 @@ def _arranged(formula: Term) -> Term:
 def _factors(match: Match, algebra: Algebra) -> list[Term]:
     """The factors that would make some term, or some bound, agree. None is ever zero."""
     theirs, ours = (algebra.by_core(algebra.normal(side.cost)) for side in (match.claimed, match.true))
-    ratios: list[Polynomial | None] = []
+    ratios: list[Monomials | None] = []
     for core in (core for core in theirs if core in ours and algebra.variables([core])):
         if ratio := algebra.ratio(theirs[core], ours[core]):
             degree = sum(exponent for name, _, exponent in core if algebra.traits[name].variables)

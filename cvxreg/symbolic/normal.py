@@ -13,7 +13,7 @@ from cvxreg.symbolic import terms
 from cvxreg.symbolic.polynomials import (
     DELTA,
     Index,
-    Polynomial,
+    Monomials,
     Ring,
     Traits,
     constant,
@@ -32,7 +32,7 @@ _MATRIX_NORMS = ("normNuc", "sigma_max")
 
 
 @dataclass(frozen=True)
-class Facts:
+class Assumptions:
     """What is assumed of the data, by name."""
 
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # open, and of every entry
@@ -84,12 +84,12 @@ def _axes(term: Term) -> list[Index]:
 class Algebra(Ring):
     """Normal forms, under some facts about the data."""
 
-    def __init__(self, facts: Facts | None = None) -> None:
+    def __init__(self, facts: Assumptions | None = None) -> None:
         super().__init__()
-        self.facts = facts or Facts()
-        self._known: dict[Term, Polynomial] = {}
+        self.facts = facts or Assumptions()
+        self._known: dict[Term, Monomials] = {}
 
-    def normal(self, term: Term) -> Polynomial:
+    def normal(self, term: Term) -> Monomials:
         """An entry of the term. The label of each free index is its axis."""
         if term not in self._known:
             simpler = _definition(term)
@@ -119,7 +119,7 @@ class Algebra(Ring):
         signs = all(self.traits[name].positive or self.traits[name].label for name, _, _ in monomial)
         return signs and not summed_indices(monomial)
 
-    def scalar(self, polynomial: Polynomial) -> Term | None:
+    def scalar(self, polynomial: Monomials) -> Term | None:
         """A polynomial in scalar data as a formula again, if its factors are all plain names."""
         parts = []
         for monomial, coefficient in sorted(polynomial.items(), key=lambda part: part[1] < 0):
@@ -129,7 +129,7 @@ class Algebra(Ring):
             parts.append(mul(terms.number(coefficient), *leaves))
         return add(*parts)
 
-    def _computed(self, term: Term) -> Polynomial:
+    def _computed(self, term: Term) -> Monomials:
         x = term.args[0] if term.args else term
         match term.op:
             case "number":
@@ -174,7 +174,7 @@ class Algebra(Ring):
                 return self._matrix_norm(term)
         return self._opaque(term)
 
-    def _leaf(self, term: Term) -> Polynomial:
+    def _leaf(self, term: Term) -> Monomials:
         name, facts = term.data, self.facts
         if term.op == "variable":
             # A variable of one program may share its name with a symmetric one of another.
@@ -188,11 +188,11 @@ class Algebra(Ring):
         traits = Traits(low, high, positive=low >= 0, label=label, symmetric=symmetric, term=term)
         return self.factor(f"data {name!r}", traits, _axes(term))
 
-    def _aligned(self, term: Term) -> list[Polynomial]:
+    def _aligned(self, term: Term) -> list[Monomials]:
         """The operands, with their last axes together as in broadcasting."""
         return [self.renamed(self.normal(x), {0: 1} if x.ndim < term.ndim else {}) for x in term.args]
 
-    def _selection(self, term: Term) -> Polynomial:
+    def _selection(self, term: Term) -> Monomials:
         """A slice is a product with rows of the identity."""
         x, axis = term.args[0], term.axis or 0
         inner = (_INNER, str(x.shape[axis]))
@@ -202,7 +202,7 @@ class Algebra(Ring):
         entries = self.renamed(self.normal(x), {1: 0, axis: _INNER} if drops else {axis: _INNER})
         return self.summed(self.product(rows, entries), inner)
 
-    def _regrouping(self, term: Term) -> Polynomial:
+    def _regrouping(self, term: Term) -> Monomials:
         """A reshape is a sum against the array that is 1 where a matrix's entry is a vector's."""
         x = term.args[0]
         inner = [(_INNER + axis, size) for axis, size in _axes(x)]
@@ -211,7 +211,7 @@ class Algebra(Ring):
         entries = self.renamed(self.normal(x), {0: _INNER, 1: _INNER + 1})
         return reduce(self.summed, inner, self.product(places, entries))
 
-    def _reduced(self, term: Term) -> Polynomial:
+    def _reduced(self, term: Term) -> Monomials:
         x = term.args[0]
         axes = range(x.ndim) if term.axis is None else [term.axis]
         entries = self.renamed(self.normal(x), {1: 0} | {axis: _INNER + axis for axis in axes})
@@ -227,12 +227,12 @@ class Algebra(Ring):
     def _function(
         self,
         name: str,
-        argument: Polynomial,
+        argument: Monomials,
         traits: Traits,
         homogeneous: bool = False,
         unfolds: int = 0,
         exponent: Fraction | int = 1,
-    ) -> tuple[Polynomial, Polynomial]:
+    ) -> tuple[Monomials, Monomials]:
         """A function of each entry: the positive monomial taken out of its argument, and the new factor."""
         outer = [index for index in free_indices(argument) if index[0] < _INNER]
         used = free_indices(self.primitive(argument)[1] if homogeneous else argument)
@@ -253,13 +253,13 @@ class Algebra(Ring):
         )
         return scale, self.factor(f"{name} {least}", traits, order, exponent)
 
-    def _absolute(self, x: Polynomial) -> Polynomial:
+    def _absolute(self, x: Monomials) -> Monomials:
         for candidate in (x, times(x, -1)):
             if self.nonnegative(candidate):
                 return candidate
         return self.product(*self._function("abs", x, Traits(low=0), homogeneous=True, unfolds=2))
 
-    def power(self, base: Polynomial, exponent: Fraction | int) -> Polynomial:
+    def power(self, base: Monomials, exponent: Fraction | int) -> Monomials:
         whole = exponent.denominator == 1
         if whole and exponent >= 0:
             return self.product(*[base] * int(exponent))
@@ -273,7 +273,7 @@ class Algebra(Ring):
         scale, factor = self._function(name, base, traits, homogeneous=True, unfolds=1, exponent=exponent)
         return self.product(self.power(scale, exponent), factor)
 
-    def _root(self, value: Fraction, exponent: Fraction | int) -> Polynomial:
+    def _root(self, value: Fraction, exponent: Fraction | int) -> Monomials:
         if exponent.denominator == 1:
             return constant(value ** int(exponent))
         parts = []
@@ -285,7 +285,7 @@ class Algebra(Ring):
             parts.append(times(self.monomial([(name, (), rest)]), Fraction(prime) ** whole))
         return self.product(*parts)
 
-    def _logarithm(self, x: Polynomial) -> Polynomial:
+    def _logarithm(self, x: Monomials) -> Monomials:
         scale, factor = self._function("log", x, Traits(), homogeneous=True)
         ((monomial, ratio),) = scale.items()
         parts = [{} if self.primitive(x)[1] == constant(1) else factor]
@@ -295,7 +295,7 @@ class Algebra(Ring):
         ]
         return plus(*parts)
 
-    def _matrix_norm(self, term: Term) -> Polynomial:
+    def _matrix_norm(self, term: Term) -> Monomials:
         options = []
         for matrix in (term.args[0], terms.transpose(term.args[0])):
             scale, inner = self.primitive(self.normal(matrix))
@@ -307,7 +307,7 @@ class Algebra(Ring):
             scale, self.factor(f"{term.op} {least}", Traits(0, variables=self.variables(inner)))
         )
 
-    def _opaque(self, term: Term) -> Polynomial:
+    def _opaque(self, term: Term) -> Monomials:
         """A function of whole arrays, of which we know only that equal arguments give equal values."""
         inner = [self.normal(argument) for argument in term.args]
         arguments = [
@@ -319,7 +319,7 @@ class Algebra(Ring):
             f"{term.op} {term.data!r} {term.axis} {term.shape} {arguments}", traits, _axes(term)
         )
 
-    def ratio(self, first: Polynomial, second: Polynomial) -> Polynomial | None:
+    def ratio(self, first: Monomials, second: Monomials) -> Monomials | None:
         """The monomial in scalar data, of known sign, that turns `second` into `first`."""
         if not first or len(first) != len(second):
             return None

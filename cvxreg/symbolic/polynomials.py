@@ -21,7 +21,7 @@ from cvxreg.symbolic.terms import Term
 Index = tuple[int, str]
 Factor = tuple[str, tuple[Index, ...], Fraction | int]  # a name, its indices and its exponent
 Monomial = tuple[Factor, ...]
-Polynomial = dict[Monomial, Fraction]
+Monomials = dict[Monomial, Fraction]
 
 DELTA = "δ"  # Kronecker's
 _MOST_ORDERS = 720  # of the summed indices; past this, equal monomials may be told apart, which is safe
@@ -37,35 +37,35 @@ class Traits:
     positive: bool = False  # it is data, and never zero or below
     label: bool = False  # it is −1 or 1
     symmetric: bool = False
-    unfolds: tuple[int, Polynomial] | None = None  # this power of it is that polynomial: |x|² = x²
+    unfolds: tuple[int, Monomials] | None = None  # this power of it is that polynomial: |x|² = x²
     term: Term | None = None  # the leaf that it stands for
 
 
-def constant(value: Fraction | int) -> Polynomial:
+def constant(value: Fraction | int) -> Monomials:
     return {(): Fraction(value)} if value else {}
 
 
-def plus(*polynomials: Polynomial) -> Polynomial:
-    total: Polynomial = {}
+def plus(*polynomials: Monomials) -> Monomials:
+    total: Monomials = {}
     for polynomial in polynomials:
         for monomial, coefficient in polynomial.items():
             total[monomial] = total.get(monomial, 0) + coefficient
     return {monomial: coefficient for monomial, coefficient in total.items() if coefficient}
 
 
-def times(polynomial: Polynomial, ratio: Fraction | int) -> Polynomial:
+def times(polynomial: Monomials, ratio: Fraction | int) -> Monomials:
     return {monomial: coefficient * ratio for monomial, coefficient in polynomial.items() if ratio}
 
 
-def minus(left: Polynomial, right: Polynomial) -> Polynomial:
+def minus(left: Monomials, right: Monomials) -> Monomials:
     return plus(left, times(right, -1))
 
 
-def frozen(polynomial: Polynomial) -> tuple[tuple[Monomial, Fraction], ...]:
+def frozen(polynomial: Monomials) -> tuple[tuple[Monomial, Fraction], ...]:
     return tuple(sorted(polynomial.items()))
 
 
-def free_indices(polynomial: Polynomial) -> list[Index]:
+def free_indices(polynomial: Monomials) -> list[Index]:
     return sorted({index for monomial in polynomial for index in _indices(monomial) if index[0] >= 0})
 
 
@@ -92,19 +92,19 @@ class Ring:
 
     def factor(
         self, name: str, traits: Traits, indices: Iterable[Index] = (), exponent: Fraction | int = 1
-    ) -> Polynomial:
+    ) -> Monomials:
         self.traits[name] = traits
         return self.monomial([(name, tuple(indices), exponent)])
 
-    def count(self, size: str) -> Polynomial:
+    def count(self, size: str) -> Monomials:
         name, offset = parsed(int(size) if size.isdigit() else size)
         traits = Traits(low=1, positive=True, term=Term("size", data=name))
         return plus(self.factor(f"size {name}", traits) if name else {}, constant(offset))
 
-    def product(self, *polynomials: Polynomial) -> Polynomial:
+    def product(self, *polynomials: Monomials) -> Monomials:
         return reduce(self._product, polynomials) if polynomials else constant(1)
 
-    def _product(self, left: Polynomial, right: Polynomial) -> Polynomial:
+    def _product(self, left: Monomials, right: Monomials) -> Monomials:
         parts = []
         for first, a in left.items():
             taken = len(summed_indices(first))
@@ -116,12 +116,12 @@ class Ring:
                 parts.append(times(whole, a * b))
         return plus(*parts)
 
-    def renamed(self, polynomial: Polynomial, labels: Mapping[int, int]) -> Polynomial:
+    def renamed(self, polynomial: Monomials, labels: Mapping[int, int]) -> Monomials:
         if all(old == new for old, new in labels.items()):
             return polynomial
         return plus(*(times(self.monomial(_relabelled(m, labels)), c) for m, c in polynomial.items()))
 
-    def summed(self, polynomial: Polynomial, index: Index) -> Polynomial:
+    def summed(self, polynomial: Monomials, index: Index) -> Monomials:
         parts = []
         for monomial, coefficient in polynomial.items():
             label = -1 - len(summed_indices(monomial))
@@ -129,7 +129,7 @@ class Ring:
             parts.append(times(whole, coefficient))
         return plus(*parts)
 
-    def monomial(self, factors: list[Factor], summed: Iterable[Index] = ()) -> Polynomial:
+    def monomial(self, factors: list[Factor], summed: Iterable[Index] = ()) -> Monomials:
         """The product of some factors, summed over their negative labels and over `summed`."""
         over = {*summed, *summed_indices(factors)}
         factors = self._merged(self._contracted(factors, over))
@@ -150,8 +150,8 @@ class Ring:
         return self.product({least: Fraction(1)}, *(self.count(size) for _, size in over - {*present}))
 
     def _unfolded(
-        self, rest: list[Factor], inner: Polynomial, indices: tuple[Index, ...], over: set[Index]
-    ) -> Polynomial:
+        self, rest: list[Factor], inner: Monomials, indices: tuple[Index, ...], over: set[Index]
+    ) -> Monomials:
         lowest = min((label for label, _ in over), default=0)
         parts = []
         for monomial, coefficient in inner.items():
@@ -185,10 +185,10 @@ class Ring:
     def variables(self, polynomial: Iterable[Monomial]) -> frozenset[str]:
         return frozenset().union(*(self.traits[name].variables for m in polynomial for name, _, _ in m))
 
-    def raised(self, monomial: Iterable[Factor], exponent: Fraction | int) -> Polynomial:
+    def raised(self, monomial: Iterable[Factor], exponent: Fraction | int) -> Monomials:
         return self.monomial([(name, indices, own * exponent) for name, indices, own in monomial])
 
-    def primitive(self, polynomial: Polynomial) -> tuple[Polynomial, Polynomial]:
+    def primitive(self, polynomial: Monomials) -> tuple[Monomials, Monomials]:
         """A positive monomial, and a polynomial that is the same for all positive multiples of this one."""
         if not polynomial:
             return constant(1), polynomial
@@ -205,15 +205,15 @@ class Ring:
         ratio = abs(rest[min(rest)])
         return times(self.raised(shared, 1), ratio), times(rest, 1 / ratio)
 
-    def by_core(self, polynomial: Polynomial) -> dict[Monomial, Polynomial]:
+    def by_core(self, polynomial: Monomials) -> dict[Monomial, Monomials]:
         """The coefficient, in scalar data, of each product of variables and arrays."""
-        groups: dict[Monomial, Polynomial] = defaultdict(dict)
+        groups: dict[Monomial, Monomials] = defaultdict(dict)
         for monomial, coefficient in polynomial.items():
             core = tuple(factor for factor in monomial if factor[1] or self.traits[factor[0]].variables)
             groups[core][tuple(factor for factor in monomial if factor not in core)] = coefficient
         return dict(groups)
 
-    def nonnegative(self, polynomial: Polynomial, given: Iterable[str] = ()) -> bool:
+    def nonnegative(self, polynomial: Monomials, given: Iterable[str] = ()) -> bool:
         """Whether no entry can be below zero, when no entry of the `given` variables is."""
         known = {f"variable {name!r}" for name in given}
         for core, coefficient in self.by_core(polynomial).items():

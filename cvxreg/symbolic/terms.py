@@ -102,7 +102,9 @@ def add(*terms: Term) -> Term:
         parts = [
             part for part in [*(p for p in parts if p.op != "number"), number(sum(numbers))] if part != ZERO
         ]
-    whole = Term("add", tuple(parts), shape=joint_shape(*parts)) if len(parts) > 1 else (*parts, ZERO)[0]
+    whole = (
+        Term("add", tuple(parts), shape=joint_shape(*parts)) if len(parts) > 1 else next(iter(parts), ZERO)
+    )
     return broadcast(whole, joint_shape(*terms))
 
 
@@ -120,7 +122,7 @@ def mul(*terms: Term) -> Term:
     data = [power(base, exponent) for base, exponent in exponents.items() if exponent]
     parts = [number(ratio), *sorted(data, key=lambda term: term.ndim > 0), *unknowns] if ratio else [ZERO]
     parts = [part for part in parts if part != ONE]
-    whole = Term("mul", tuple(parts), shape=joint_shape(*parts)) if len(parts) > 1 else (*parts, ONE)[0]
+    whole = Term("mul", tuple(parts), shape=joint_shape(*parts)) if len(parts) > 1 else next(iter(parts), ONE)
     return broadcast(whole, joint_shape(*terms))
 
 

@@ -21,6 +21,7 @@ from cvxreg.numerics.threads import rows_per_slice
 from cvxreg.progress import announce
 from cvxreg.proof.answer import Answer
 from cvxreg.proof.plain import answer_from, plain_answer
+from cvxreg.text import Printable
 from cvxreg.trained.archive import packed, unpacked
 from cvxreg.trained.predictions import Predictions
 
@@ -29,15 +30,23 @@ _MOST_ENTRIES = 2**22  # of X at once, which indicators can make far larger than
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TrainedModel:
+class TrainedModel(Printable):
     """A fitted model that takes raw columns, as its training file had them.
 
     Attributes
     ----------
-    name, parameters : the kind of model, and the values that it was fitted with
-    target, features : the column that it predicts, and those that it needs
-    certificate : the `Certificate` of its fit
-    cautions : what was said against it when it was fitted
+    name : str
+        The kind of model.
+    parameters : dict
+        The values that it was fitted with.
+    target : str
+        The column that it predicts.
+    features : list of str
+        Those that it needs.
+    certificate : Certificate
+        Of its fit.
+    cautions : tuple of str
+        What was said against it when it was fitted.
     """
 
     name: str
@@ -60,9 +69,17 @@ class TrainedModel:
         return self.answer.certificate
 
     def predict(self, rows: Any) -> np.ndarray:
-        """One number for each row of a DataFrame or a file, whose columns may come in any order.
+        """Predict from raw columns, in any order.
 
-        A row with a gap, or with a category that the fit never saw, gets NaN, and a warning says why.
+        Parameters
+        ----------
+        rows : pandas.DataFrame, dict or path-like
+            A table with the features, or a file of one.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            A row with a gap, or with a category that the fit never saw, gets NaN, and a warning says why.
         """
         table = rows if isinstance(rows, str | os.PathLike | pd.DataFrame) else pd.DataFrame(rows)
         predictions = self.predictions(self.encoding.read(table))
@@ -123,9 +140,26 @@ class TrainedModel:
 
 
 def load(path: StrPath) -> TrainedModel:
-    """The model that `cvxreg fit --save` or a study wrote. Loading runs no code from the file.
+    """Load a model that `cvxreg fit --save` or a study wrote. Loading runs no code from the file.
 
-    Its `predict` takes raw columns, as the training file had them.
+    Parameters
+    ----------
+    path : path-like
+        The file.
+
+    Returns
+    -------
+    TrainedModel
+        Its `predict` takes raw columns, as the training file had them.
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> models = [{"model": "ridge", "alpha": [0.1, 1e6]}]
+    >>> study = {"format": 2, "data": {"generated": "heights"}, "models": models}
+    >>> _ = cvxreg.run_study(study | {"output": {"formats": []}}, "results")
+    >>> cvxreg.load("results/best.model").predict({"age": [5]}).round(1)
+    array([1.1])
     """
     with unpacked(Path(path).expanduser()) as content:
         model = TrainedModel(

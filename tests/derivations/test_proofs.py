@@ -13,7 +13,7 @@ from cvxreg.derivations.duals.proof import Proof
 from cvxreg.derivations.pairing import paired_source
 from cvxreg.derivations.setting import Setting
 from cvxreg.symbolic import terms
-from cvxreg.symbolic.normal import Algebra, Facts
+from cvxreg.symbolic.normal import Algebra, Assumptions
 from cvxreg.symbolic.rebinding import rebound
 from cvxreg.symbolic.tracing import Traced, term_of
 
@@ -147,7 +147,7 @@ VECTORS = st.recursive(
 @settings(max_examples=25)
 @given(st.lists(VECTORS, min_size=30, max_size=30))
 def test_formulas_with_one_normal_form_have_one_value(sources):
-    algebra, rng = Algebra(Facts({"s": (0, np.inf), "c": (0, np.inf)})), np.random.default_rng(0)
+    algebra, rng = Algebra(Assumptions({"s": (0, np.inf), "c": (0, np.inf)})), np.random.default_rng(0)
     numbers = {"A": rng.normal(size=(3, 3)), "x": rng.normal(size=3), "s": rng.uniform(1, 2, 3), "c": 1.7}
     symbols = {name: Traced(terms.symbol(name, shape)) for name, shape in SHAPES.items()}
     values = {}

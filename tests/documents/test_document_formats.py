@@ -20,8 +20,8 @@ from cvxreg.report.document import (
     SUFFIXES,
     Bullets,
     Code,
-    Data,
     Document,
+    Exports,
     Facts,
     Figure,
     Heading,
@@ -30,7 +30,8 @@ from cvxreg.report.document import (
     Table,
     Verdict,
 )
-from cvxreg.report.exports import display, to_csv, to_json
+from cvxreg.report.exports import display, to_csv
+from cvxreg.text import to_json
 
 HOSTILE = ["#panic()", "$a_$ and $b$", "_x_ *y*", "<script>alert(1)</script>", "=1+1", "a--b \\ @c"]
 
@@ -63,7 +64,7 @@ def report(names, drawn=None):
         bars(names, drawn),
         Code("x = 1", "python"),
     ]
-    return Document(names[0], blocks, Data(frame, {"rows": frame}, frame))
+    return Document(names[0], blocks, Exports(frame, {"rows": frame}, frame))
 
 
 def tool(name):

@@ -24,7 +24,7 @@ from cvxreg.proof.bounds import Gap, Primal
 from cvxreg.proof.certify import certify
 from cvxreg.proof.curvature import Curvature, curvature
 from cvxreg.proof.dependence import Dependence
-from cvxreg.proof.losses import Huber, Pinball, Square, Tube
+from cvxreg.proof.losses import HuberLoss, Pinball, Square, Tube
 from cvxreg.proof.moments import Moments
 from cvxreg.proof.penalties import Penalty
 from cvxreg.proof.spaces import Balance, Fit, LinearSpace
@@ -32,7 +32,7 @@ from cvxreg.proof.squares import certify_squares
 
 seeds = st.integers(0, 2**32 - 1)
 exactly = np.vectorize(Fraction, otypes=[object])
-LOSSES = [Square(), Huber.of(0.7), Pinball.of(0.25), Tube(epsilon=0.3)]
+LOSSES = [Square(), HuberLoss.of(0.7), Pinball.of(0.25), Tube(epsilon=0.3)]
 
 
 def value(loss, r):
@@ -124,7 +124,7 @@ def test_the_squares_and_their_gradient(route, form, seed, intercept):
     )
     r = exactly(moments.data.y) - exactly(moments.data.dense()) @ exactly(w) - Fraction(at.b[0])
     assert abs(s @ (r * r) / 2 - Fraction(at.loss[0])) <= at.loss_error[0]
-    assert (abs((s * r) @ Z - exactly(at.pull[0])) <= at.pull_error[0]).all()
+    assert (abs((s * r) @ Z - exactly(at.correlation[0])) <= at.correlation_error[0]).all()
 
 
 @given(seeds, st.sampled_from([0, 3, 7, 10, 13]), st.sampled_from([0, 1e-25, 1]))
@@ -364,7 +364,7 @@ def test_a_constant_column_cancels_only_to_the_second_order():
     )
     space = LinearSpace(replace(data, centre=data.X[0]), True)
     at, (v, error) = space.moments.exact(np.zeros(30), 0.0)[0], space.image(data.y)
-    for found, allowed in ((at.pull[0, :-1], at.pull_error[0, :-1]), (v, error)):
+    for found, allowed in ((at.correlation[0, :-1], at.correlation_error[0, :-1]), (v, error)):
         assert found.any()
         assert (abs(found) <= allowed).all()
 
@@ -373,7 +373,7 @@ def test_long_sums_whose_roundings_all_go_one_way():
     n, x = 200_000, Fraction(0.3)
     at = Moments(dataset(np.full((n, 1), 0.3), np.full(n, 0.3)), False).along(np.zeros((1, 1)))
     assert abs(Fraction(at.loss[0]) - n * x * x / 2) <= at.loss_error[0]
-    assert abs(Fraction(at.pull[0, 0]) - n * x * x) <= at.pull_error[0, 0]
+    assert abs(Fraction(at.correlation[0, 0]) - n * x * x) <= at.correlation_error[0, 0]
 
 
 def test_a_gradient_that_cancels_against_the_factor():

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from cvxreg.derivations import doubts
+from cvxreg.derivations import meanings
 from cvxreg.derivations.calling import Function, UserCodeError, required
 from cvxreg.derivations.duals.claims import Builder, Claim, NotConvexError
 from cvxreg.derivations.duals.proof import Proof
 from cvxreg.derivations.duals.verdicts import refuted, up_to_a_constant, upheld
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instances, Source
 from cvxreg.derivations.outcome import DUAL, Outcome
 from cvxreg.derivations.pairing import (
@@ -42,23 +42,40 @@ def verify(
 
     Parameters
     ----------
-    primal, dual
-        Functions that state problems in CVXPY, from arguments filled by name. `primal` may instead name one
-        of our models. Without a `dual`, only the relations are tested.
-    relations
+    primal : callable or str
+        A function that states a problem in CVXPY, from arguments filled by name; or one of our models.
+    dual : callable, optional
+        Likewise. Without it, only the relations are tested.
+    relations : dict, optional
         For some variables, a function that gives each from the data and the other variables and multipliers.
-    parameters
-        The set that an argument lies in: an open range, a set of choices, "psd", "pd", "symmetric",
-        "full-rank" or "full-row-rank".
-    shapes
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    shapes : dict, optional
         The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
-    instances
+    instances : callable or list of dict, optional
         In place of generated data: a function from a random generator to the arguments, or a list of them.
+    seed : int, default=0
+        For the instances that are drawn.
+    shrink : bool, default=True
+        Whether to make a counterexample as small as it will go.
 
     Returns
     -------
     Outcome
         `proven` says that the dual is the Lagrange dual for all data and sizes. Only numbers refute.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import cvxreg
+    >>> def dual(X, y, lam):
+    ...     u = cp.Variable(len(y))
+    ...     gain = y @ u - cp.sum_squares(u) / 2 - cp.sum_squares(X.T @ u) / (2 * lam)
+    ...     return cp.Maximize(gain), [cp.sum(u) == 0]
+    >>> outcome = cvxreg.verify("ridge", dual)
+    >>> outcome.verdict, outcome.proven
+    ('holds', True)
     """
     if not isinstance(relations or {}, Mapping):
         raise InputError("relations must be a dict from a variable's name to a function that gives it.")
@@ -96,7 +113,7 @@ def verify(
         outcome,
         subject=DUAL if dual else "The relations",
         formulas=lambda: proof.formulas(marked=outcome.corrected is not None),
-        recipe=Recipe("verify", inputs),
+        recipe=Reproduction("verify", inputs),
         names=setting.names,
         working=proof.working,
     )
@@ -113,7 +130,7 @@ def _outcome(
         trials = search(claim.judge, source, seed)
     except NotConvexError as error:
         side = "primal" if error.builder is claim.primal else "dual"
-        summary = doubts.holding(doubts.narrower(source, []), claim.judge, source, seed)
+        summary = meanings.holding(meanings.narrower(source, []), claim.judge, source, seed)
         return Outcome(
             DUAL, "inconclusive", summary or not_convex(side, error.instance, error.builder, setting)
         )
@@ -122,7 +139,7 @@ def _outcome(
         outcome = upheld(claim, trials, proof, own)
         # Relations that were written for numbers say nothing of what the statements' names stand for.
         judge = replace(claim, relations={}).judge if claim.dual else claim.judge
-        if outcome.ok and (summary := doubts.failing(doubts.wider(setting), judge, source, seed)):
+        if outcome.ok and (summary := meanings.failing(meanings.wider(setting), judge, source, seed)):
             return replace(outcome, verdict="inconclusive", summary=summary, proven=False)
         return outcome
     if all(trial.claim in claim.relations and trial.claim not in own for trial in failures):
@@ -132,7 +149,7 @@ def _outcome(
             "relations do not apply. Give relations of your own."
         )
         return replace(outcome, verdict="inconclusive", summary=summary) if outcome.ok else outcome
-    if summary := doubts.holding(doubts.narrower(source, failures), claim.judge, source, seed):
+    if summary := meanings.holding(meanings.narrower(source, failures), claim.judge, source, seed):
         return Outcome(DUAL, "inconclusive", summary, trials=tuple(trials), sides=("primal", "dual"))
     return refuted(claim, trials, setting, proof, shrink)
 

@@ -145,7 +145,9 @@ class Proof:
         return self._finding(Difference("constraint", right=own[0] if own else None, origin=name))
 
     def _finding(self, slip: Difference) -> Finding:
-        written = plain(terms.add(*slip.written) if slip.place != "constraint" else (*slip.written, ZERO)[0])
+        written = plain(
+            next(iter(slip.written), ZERO) if slip.place == "constraint" else terms.add(*slip.written)
+        )
         right = plain(slip.right) if slip.right else ""
         convention = factors.convention(slip.factor) if slip.factor else ""
         ending = f" This is {convention}." if convention else ""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.calling import Arguments, Function, call, numbers, signature, title
-from cvxreg.derivations.exporting import Recipe, source_of
+from cvxreg.derivations.exporting import Reproduction, source_of
 from cvxreg.derivations.instances import DATA, Instance, Instances, Source
 from cvxreg.derivations.outcome import Finding, Outcome
 from cvxreg.derivations.solving import largest
@@ -28,10 +28,38 @@ def verify_chain(
     instances: Instances = None,
     seed: int = 0,
 ) -> Outcome:
-    """Test that every line of `chain` equals the one before, and mark the first that does not.
+    """Test that every line of a chain of algebra equals the one before, and mark the first that does not.
 
-    Each assumption returns something that is zero, or the two sides of an equation. The arguments named in
-    `shapes` are moved from a random point to a nearby one where all the assumptions hold.
+    Parameters
+    ----------
+    chain : list of callable
+        The lines, as NumPy functions whose arguments are filled by name.
+    assumptions : list of callable, optional
+        Each returns something that is zero, or the two sides of an equation. The arguments in `shapes` are
+        moved from a random point to a nearby one where they all hold.
+    shapes : dict, optional
+        The arguments that are arrays or scalars of either sign, such as {"w": "p", "b": ()}.
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    instances : callable or list of dict, optional
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    seed : int, default=0
+        For the instances that are drawn.
+
+    Returns
+    -------
+    Outcome
+        The verdict, with the cause and a counterexample if it is "refuted".
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> lines, shapes = [lambda y, u, b: u @ (y - b), lambda y, u: u @ y], {"u": "n", "b": ()}
+    >>> cvxreg.verify_chain(lines, shapes=shapes).verdict
+    'refuted'
+    >>> cvxreg.verify_chain(lines, [lambda u: u.sum()], shapes).verdict
+    'holds'
     """
     if not isinstance(chain, Sequence) or len(chain) < 2:
         raise InputError("A chain is a list of at least two functions, one for each line.")
@@ -65,7 +93,7 @@ def verify_chain(
     claim = f"all {len(chain)} lines agree" + (" under the assumptions" if assumed else "")
     sides = ("the line before", "this line")
     outcome = concluded(
-        "The chain", claim, judge, source, seed, explain, sides, Recipe("verify_chain", inputs)
+        "The chain", claim, judge, source, seed, explain, sides, Reproduction("verify_chain", inputs)
     )
     wrong = min((int(t.claim.split()[1]) for t in outcome.trials if t.status == "fails"), default=0)
     listing = [

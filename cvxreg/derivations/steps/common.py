@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.derivations import doubts, factors
+from cvxreg.derivations import factors, meanings
 from cvxreg.derivations.calling import Function
 from cvxreg.derivations.declarations import in_words
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instance, Instances, Source, arguments_of
 from cvxreg.derivations.outcome import Counterexample, Finding, Outcome, unrefuted
 from cvxreg.derivations.reading import checked_formula, listing
 from cvxreg.derivations.setting import defaults
 from cvxreg.derivations.shrinking import shrink
 from cvxreg.derivations.solving import largest
-from cvxreg.derivations.trials import Judge, Trial, graded, search
+from cvxreg.derivations.trials import Tester, Trial, graded, search
 from cvxreg.symbolic.terms import Term
 
 _AGREES, _FAILS = 1e-7, 1e-5
@@ -86,23 +86,22 @@ def compared(
 def concluded(
     subject: str,
     claim: str,
-    judge: Judge,
+    judge: Tester,
     source: Source,
     seed: int,
     explain: Explain,
     sides: tuple[str, str],
-    recipe: Recipe,
-    more_doubts: Iterable[doubts.Doubt] = (),
+    recipe: Reproduction,
+    more_meanings: Iterable[meanings.OtherMeaning] = (),
 ) -> Outcome:
     trials = search(judge, source, seed)
     failed = [trial for trial in trials if trial.status == "fails"]
     if not failed:
         return replace(unrefuted(subject, claim, trials), sides=sides)
-    if summary := doubts.holding([*more_doubts, *doubts.narrower(source, failed)], judge, source, seed):
+    if summary := meanings.holding([*more_meanings, *meanings.narrower(source, failed)], judge, source, seed):
         return Outcome(subject, "inconclusive", summary, trials=tuple(trials), sides=sides)
-    first = min(
-        (trial.claim for trial in failed), key=lambda text: (len(text), text)
-    )  # "line 9" before "line 10"
+    # "line 9" comes before "line 10".
+    first = min((trial.claim for trial in failed), key=lambda text: (len(text), text))
     failures = [trial for trial in failed if trial.claim == first]
     summary, findings = explain(failures)
     trial = failures[0] if isinstance(source.instances, Sequence) else shrink(failures[0], judge, source)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.calling import Function, call, numbers, required, signature, title
-from cvxreg.derivations.doubts import Doubt
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instance, Instances, Source
+from cvxreg.derivations.meanings import OtherMeaning
 from cvxreg.derivations.outcome import Finding, Outcome, shown
 from cvxreg.derivations.solving import largest
 from cvxreg.derivations.steps.common import concluded, described
@@ -30,8 +30,30 @@ def verify_kernel(
 ) -> Outcome:
     """Test that a kernel's matrix is symmetric and positive semidefinite.
 
-    `kernel(x, z, …)` takes two rows, `kernel(X, Z, …)` two matrices of rows, and `kernel(X, …)` returns the
-    matrix of X with itself. Capital letters tell matrices from rows. Further arguments are parameters.
+    Parameters
+    ----------
+    kernel : callable
+        `kernel(x, z, …)` takes two rows, `kernel(X, Z, …)` two matrices of rows, and `kernel(X, …)` returns
+        the matrix of X with itself. Capitals tell matrices from rows. Further arguments are parameters.
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    instances : callable or list of dict, optional
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    seed : int, default=0
+        For the instances that are drawn.
+
+    Returns
+    -------
+    Outcome
+        The verdict, with the cause and a counterexample if it is "refuted".
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> import numpy as np
+    >>> cvxreg.verify_kernel(lambda x, z, gamma: np.tanh(gamma * x @ z)).verdict
+    'refuted'
     """
     names = list(signature(kernel))
     if not names or (len(names) < 2 and not names[0][0].isupper()):
@@ -92,8 +114,10 @@ def verify_kernel(
         return "the kernel's matrix is not positive semidefinite.", findings
 
     claim = "the kernel's matrix is symmetric and positive semidefinite"
-    recipe = Recipe("verify_kernel", {"kernel": kernel, "parameters": parameters})
-    whole = [Doubt({name: _DEGREES}) for name in scalars if name not in source.parameters and not instances]
+    recipe = Reproduction("verify_kernel", {"kernel": kernel, "parameters": parameters})
+    whole = [
+        OtherMeaning({name: _DEGREES}) for name in scalars if name not in source.parameters and not instances
+    ]
     sides = ("matrix", "smallest eigenvalue")
     outcome = concluded("The kernel", claim, judge, source, seed, explain, sides, recipe, whole)
     pair = dict.fromkeys(names[:points], ("n", "p") if matrices else "p")

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from cvxreg.derivations.calling import Arguments, Function, call, numbers, signature, title
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instance, Instances
 from cvxreg.derivations.outcome import Finding, Outcome, shown
 from cvxreg.derivations.solving import largest
@@ -32,10 +32,39 @@ def verify_derivative(
     instances: Instances = None,
     seed: int = 0,
 ) -> Outcome:
-    """Test that `derivative` is the gradient, or the Jacobian, of `function` in its argument `wrt`.
+    """Test that one function is the gradient, or the Jacobian, of another.
 
-    `shapes` names the arguments that are arrays of either sign: {"w": "p", "b": ()}. `wrt` is a scalar unless
-    it is there, and may be left out when `shapes` has one entry.
+    Parameters
+    ----------
+    function : callable
+        A NumPy function, whose arguments are filled by name.
+    derivative : callable
+        Its claimed derivative.
+    wrt : str, optional
+        The argument to differentiate in. It is a scalar unless it is in `shapes`, and may be left out when
+        that has one entry.
+    shapes : dict, optional
+        The arguments that are arrays or scalars of either sign, such as {"w": "p", "b": ()}.
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    instances : callable or list of dict, optional
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    seed : int, default=0
+        For the instances that are drawn.
+
+    Returns
+    -------
+    Outcome
+        The verdict, with the cause and a counterexample if it is "refuted".
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> def cost(X, y, w):
+    ...     return ((X @ w - y) ** 2).sum() / 2
+    >>> cvxreg.verify_derivative(cost, lambda X, y, w: X.T @ (X @ w - y), shapes={"w": "p"}).verdict
+    'holds'
     """
     inputs = {
         "function": function,
@@ -59,7 +88,7 @@ def verify_derivative(
     source = step_source([function, derivative], shapes, parameters, instances)
     claim = f"the derivative in {variable} matches the function's differences"
     sides = ("true derivative", "claimed derivative")
-    recipe = Recipe("verify_derivative", inputs)
+    recipe = Reproduction("verify_derivative", inputs)
     outcome = concluded("The derivative", claim, judge, source, seed, explain, sides, recipe)
     return described(
         outcome, source, {"The function": function, f"Its claimed derivative in {variable}": derivative}
@@ -77,9 +106,43 @@ def verify_update(
     instances: Instances = None,
     seed: int = 0,
 ) -> Outcome:
-    """Test that `update` returns one step of gradient descent on `function`: wrt − rate × gradient.
+    """Test that an update is one step of gradient descent: the point less the rate times the gradient.
 
-    `rate` names the step size; by default it is the argument that `update` has and `function` lacks.
+    Parameters
+    ----------
+    function : callable
+        A NumPy function, whose arguments are filled by name.
+    update : callable
+        It returns the next point.
+    wrt : str, optional
+        The argument to differentiate in. It is a scalar unless it is in `shapes`, and may be left out when
+        that has one entry.
+    shapes : dict, optional
+        The arguments that are arrays or scalars of either sign, such as {"w": "p", "b": ()}.
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    rate : str, optional
+        The step size's name. By default it is the argument that `update` has and `function` lacks.
+    instances : callable or list of dict, optional
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    seed : int, default=0
+        For the instances that are drawn.
+
+    Returns
+    -------
+    Outcome
+        The verdict, with the cause and a counterexample if it is "refuted".
+
+    Examples
+    --------
+    >>> import cvxreg
+    >>> def cost(X, y, w):
+    ...     return ((X @ w - y) ** 2).mean() / 2
+    >>> def step(X, y, w, eta):
+    ...     return w - eta * X.T @ (X @ w - y)  # it has lost its 1/n
+    >>> cvxreg.verify_update(cost, step, shapes={"w": "p"}).verdict
+    'refuted'
     """
     inputs = {"function": function, "update": update, "wrt": wrt, "shapes": shapes, "parameters": parameters}
     slope, shapes = _Slope.of(function, wrt, shapes, parameters)
@@ -119,7 +182,7 @@ def verify_update(
         ]
 
     source = step_source([function, update], shapes, {size: (1e-3, 2), **(parameters or {})}, instances)
-    recipe = Recipe("verify_update", {**inputs, "rate": rate})
+    recipe = Reproduction("verify_update", {**inputs, "rate": rate})
     claim = "the update is a step of gradient descent"
     sides = ("gradient step", "your step")
     outcome = concluded("The update rule", claim, judge, source, seed, explain, sides, recipe)

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from cvxreg.derivations import doubts, factors
+from cvxreg.derivations import factors, meanings
 from cvxreg.derivations.calling import Function, build, call, numbers
 from cvxreg.derivations.duals.claims import VARIABLES, Builder, Claim, NotConvexError, compare_values
 from cvxreg.derivations.duals.conventions import Variants
 from cvxreg.derivations.duals.proof import Proof
-from cvxreg.derivations.exporting import Recipe
+from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instance, Instances
 from cvxreg.derivations.outcome import Finding, Outcome
 from cvxreg.derivations.pairing import (
@@ -47,8 +47,40 @@ def verify_equivalence(
 ) -> Outcome:
     """Test that two problems have the same optima in the variables that they name alike.
 
-    `conversions` gives parameters of `equivalent` from those of `primal`: {"C_prime": lambda C: 1 / C}. The
-    optimal values may differ. Problems with no variable in common are compared by value.
+    The optimal values may differ. Problems with no variable in common are compared by value.
+
+    Parameters
+    ----------
+    primal : callable or str
+        A function that states a problem in CVXPY, or the name of one of our models.
+    equivalent : callable
+        The other statement.
+    conversions : dict, optional
+        For some parameters of `equivalent`, a function that gives each from those of `primal`.
+    parameters : dict, optional
+        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
+        "symmetric", "full-rank" or "full-row-rank".
+    shapes : dict, optional
+        The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
+    instances : callable or list of dict, optional
+        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    seed : int, default=0
+        For the instances that are drawn.
+
+    Returns
+    -------
+    Outcome
+        The verdict, with the cause and a counterexample if it is "refuted".
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import cvxreg
+    >>> def with_C(X, y, C):
+    ...     w, b = cp.Variable(X.shape[1]), cp.Variable()
+    ...     return cp.Minimize(C * cp.sum_squares(y - X @ w - b) + cp.sum_squares(w))
+    >>> cvxreg.verify_equivalence("ridge", with_C, {"C": lambda lam: 1 / lam}).verdict
+    'holds'
     """
     inputs = {
         "primal": primal,
@@ -131,7 +163,7 @@ def verify_equivalence(
         second = setting.programs.get("second problem") or written(equivalent, source.shapes)
         return {"The first problem": setting.formulas()["primal"], "The second problem": second}
 
-    sides, recipe = ("first optimum", "second optimum"), Recipe("verify_equivalence", inputs)
+    sides, recipe = ("first optimum", "second optimum"), Reproduction("verify_equivalence", inputs)
     try:
         outcome = concluded(
             _SUBJECT, "the two problems have the same optima", judge, source, seed, explain, sides, recipe
@@ -139,7 +171,7 @@ def verify_equivalence(
     except NotConvexError as error:
         side = "primal" if error.builder is first else "second problem"
         return Outcome(_SUBJECT, "inconclusive", not_convex(side, error.instance, error.builder, setting))
-    if outcome.ok and (summary := doubts.failing(doubts.wider(setting), judge, source, seed)):
+    if outcome.ok and (summary := meanings.failing(meanings.wider(setting), judge, source, seed)):
         outcome = replace(outcome, verdict="inconclusive", summary=summary)
     if outcome.ok:
         pairs: list[Any] = [

@@ -1,4 +1,4 @@
-"""Every public function and command, on small, medium, large and wide inputs, beside a peer or a baseline."""
+"""The functions and commands other than the estimators, each beside a peer or a baseline."""
 
 import sys
 import tempfile
@@ -9,39 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import linear, process, table, timed
-from scipy import sparse
-from sklearn import linear_model, svm
 
 import cvxreg
 
 ROOT = Path(__file__).parents[1]
 SHAPES = {"small": (150, 4), "medium": (6000, 25), "large": (300_000, 30), "wide": (300, 6000)}
-KERNEL_SHAPES = SHAPES | {"medium": (2500, 25), "large": (12_000, 6)}
 SCRIPT = (
     "import pandas, sklearn.linear_model as lm\nt = "
     "pandas.read_csv('{}')\nprint(lm.LinearRegression().fit(t.drop(columns='y'), t.y).coef_)"
 )
-
-
-def fitting(ours, theirs, convert=lambda X: X):
-    def pair(X, y):
-        X = convert(X)
-        return partial(ours.fit, X, y), partial(theirs.fit, X, y)
-
-    return pair
-
-
-def predicting(ours, theirs):
-    return lambda X, y: (partial(ours.fit(X, y).predict, X), partial(theirs.fit(X, y).predict, X))
-
-
-def thinned(X):
-    return sparse.csr_array(X * (np.abs(X) > 1.9))
-
-
-def path(X, y):
-    alphas = np.geomspace(1e-2, 1e2, 30)
-    return partial(cvxreg.ridge_path, X, y, alphas), partial(linear_model.RidgeCV(alphas).fit, X, y)
 
 
 def descent(X, y):
@@ -89,35 +65,7 @@ def comparing(X, y):
 
 FOLDER = tempfile.TemporaryDirectory()
 MODEST = {"small": (150, 4), "medium": (1500, 10), "large": (10_000, 10), "wide": (60, 1000)}
-DOORS = [
-    (
-        "LeastSquares.fit",
-        "LinearRegression",
-        fitting(cvxreg.LeastSquares(), linear_model.LinearRegression()),
-        SHAPES,
-    ),
-    (
-        "… on a DataFrame",
-        "LinearRegression",
-        fitting(cvxreg.LeastSquares(), linear_model.LinearRegression(), pd.DataFrame),
-        SHAPES,
-    ),
-    ("Ridge.fit", "Ridge", fitting(cvxreg.Ridge(), linear_model.Ridge()), SHAPES),
-    ("… sparse", "Ridge (CG to 1e-4)", fitting(cvxreg.Ridge(), linear_model.Ridge(), thinned), SHAPES),
-    ("Ridge.predict", "Ridge", predicting(cvxreg.Ridge(), linear_model.Ridge()), SHAPES),
-    ("ridge_path", "RidgeCV", path, SHAPES),
-    ("SVR.fit, linear", "LinearSVR", fitting(cvxreg.SVR("linear"), svm.LinearSVR(epsilon=0.1)), SHAPES),
-    ("… sparse", "LinearSVR", fitting(cvxreg.SVR("linear"), svm.LinearSVR(epsilon=0.1), thinned), SHAPES),
-    ("SVR.fit, RBF", "SVR", fitting(cvxreg.SVR(), svm.SVR()), KERNEL_SHAPES),
-    (
-        "… sparse",
-        "SVR",
-        fitting(cvxreg.SVR(), svm.SVR(), lambda X: sparse.csr_matrix(thinned(X))),
-        KERNEL_SHAPES,
-    ),
-    ("SVR.fit, polynomial", "SVR", fitting(cvxreg.SVR("poly"), svm.SVR(kernel="poly")), KERNEL_SHAPES),
-    ("SVR.predict", "SVR", predicting(cvxreg.SVR(), svm.SVR()), KERNEL_SHAPES),
-    ("NuSVR.fit", "NuSVR", fitting(cvxreg.NuSVR(), svm.NuSVR()), MODEST | {"large": (2500, 6)}),
+CALLS = [
     ("gradient_descent", "a NumPy loop", descent, SHAPES),
     ("read_table", "pandas.read_csv", reading, SHAPES),
     ("check_kkt", "solving it with Clarabel", kkt, MODEST),
@@ -167,7 +115,7 @@ def main(only=""):
     with warnings.catch_warnings(action="ignore"):
         rows = [
             {"call": name, "against": peer, **{size: cell(make, shape) for size, shape in shapes.items()}}
-            for name, peer, make, shapes in DOORS
+            for name, peer, make, shapes in CALLS
             if only in name + peer
         ]
     table(rows)

@@ -1,5 +1,6 @@
 """Processors, containers and consoles that are not this one."""
 
+import io
 import os
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import joblib
 import numba
 import pytest
 
+import cvxreg
+from cvxreg.files import check_destination
 from cvxreg.numerics import jit, limits, threads
 
 
@@ -21,7 +24,7 @@ def test_exact_arithmetic_without_fused_multiply_add(tmp_path):
         "import sys, pytest; from cvxreg.numerics import jit; assert not jit.has_fma(); "
         "sys.exit(pytest.main(['-q', '-p', 'no:cacheprovider', '-k', 'cancel or within', sys.argv[1]]))"
     )
-    tests = Path(__file__).with_name("test_arithmetic.py")
+    tests = Path(__file__).parents[1] / "models/test_arithmetic.py"
     run = subprocess.run([sys.executable, "-c", script, tests], env=generic, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
 
@@ -49,3 +52,34 @@ def test_threads_follow_a_containers_quota(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 1)
     monkeypatch.setattr(threads, "cores", threads.cores.__wrapped__)
     assert threads.allowed() == 1
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932", "ascii"])
+def test_results_print_under_any_code_page(monkeypatch, sample, encoding):
+    results = [cvxreg.SVR().fit(*sample).certificate_, cvxreg.derive("lasso")]
+    results.append(cvxreg.verify_kernel(lambda x, z: -x @ z))
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), encoding, write_through=True))
+    print(*results)
+    printed = stream.buffer.getvalue().decode(encoding)
+    assert "Certified" in printed and "\\u" not in printed
+    assert ("r <= epsilon + xi" in printed) == (encoding != "cp932")
+    assert "r ≤ ε + ξ" in repr(results[0])
+
+
+def test_a_folder_that_denies_writing_is_tried_once(monkeypatch, tmp_path):
+    tries = []
+
+    def deny(*arguments, **options):
+        tries.append(arguments)
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(os, "open", deny)
+    with pytest.raises(cvxreg.InputError, match="Permission denied"):
+        check_destination(tmp_path / "report.pdf")
+    assert len(tries) == 1
+
+
+def test_a_missing_drive_is_named(monkeypatch):
+    monkeypatch.setattr(Path, "exists", lambda path: False)
+    with pytest.raises(cvxreg.InputError, match="there is no drive"):
+        check_destination("/reports/report.pdf")

@@ -104,7 +104,8 @@ def case(model, kind, seed):
         if gap > 1e-6:
             seconds = timed(partial(clone(ours).set_params(tol=min(gap, 0.1)).fit, X, y), 9, 0.6)[0]
         row |= {"peer's gap": f"{gap:.0e}", "× at that gap": theirs / seconds}
-    seconds, theirs = (timed(partial(one.predict, X[:20_000]), 9, 0.3)[0] for one in (ours, peer))
+    new = X[:20_000].copy()
+    seconds, theirs = (timed(partial(one.predict, new), 9, 0.3)[0] for one in (ours, peer))
     return row | {"predict, ms": 1e3 * seconds, "× predict": theirs / seconds}
 
 

@@ -78,6 +78,9 @@ class OfInnerProducts(Kernel):
 
     def product(self, X: Matrix, Z: Matrix, a: np.ndarray) -> np.ndarray:
         width, out = _tile(Z), np.zeros(X.shape[0])
+        if X is Z and len(a) <= _ROWS and X.shape[1] > _NARROW:  # a symmetric block is half the work
+            K = self.block(X, X)
+            return np.asarray(sum(K[:, j : j + width] @ a[j : j + width] for j in range(0, len(a), width)))
         tiles = [(self._against(Z[j : j + width]), a[j : j + width]) for j in range(0, len(a), width)]
 
         def share(part: slice) -> None:
@@ -240,6 +243,8 @@ class RBF(Formula):
             centre = centre * (2 * centre**2 > squares)
         else:
             centre = Z.mean(axis=0)
+            if 4 * (centre @ centre) < np.vdot(Z, Z) / len(Z):  # it is near enough, which spares two copies
+                return X, Z
         moved = shifted(X, centre)
         return moved, moved if Z is X else shifted(Z, centre)
 

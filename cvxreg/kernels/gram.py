@@ -93,7 +93,8 @@ class ComputedGram(Gram):
 
     def evaluate(self, a: np.ndarray, precise: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         support = np.flatnonzero(a != 0)
-        out = self.kernel.evaluate(self.X, self._rows(support), a[support], precise)
+        anchors = self.X if len(support) == len(a) else self._rows(support)
+        out = self.kernel.evaluate(self.X, anchors, a[support], precise)
         return out[:, 0], out[:, 1], out[:, 2]
 
     def can_refine(self, a: np.ndarray) -> bool:

@@ -36,6 +36,7 @@ _FACTORISATIONS = 8  # half of those that the interior-point method makes
 _WIDE = 2  # columns for each row, from which the rows are far enough apart for SMO to be quick
 _TALL = 20  # rows for each column, from which coordinate descent crawls and few rows are in doubt
 _FEW_COLUMNS = 100  # with an l1 penalty, more than these are let in only as they prove to matter
+_IDLE = 0.7  # of l1: a correlation under this is far from mattering
 _ALIKE = 1e4  # the condition number from which columns are made orthogonal first
 _ANCHOR = 1e-11  # of a column's stiffness; see `LinearSystem`
 
@@ -158,14 +159,19 @@ def _few_columns(judge: Judge, problem: Problem) -> None:
     assert isinstance(space, LinearSpace)
     w, b, columns = np.zeros(data.shape[1]), 0.0, np.empty(0, int)
     a = problem.c * feasible(problem, problem.c * loss.slope(data.y - problem.level))
+    dropped = np.zeros(len(w), bool)
     while True:
-        excess = (np.abs(space.image(a)[0]) - l1) / np.where(space.norms > 0, space.norms, np.inf)
+        correlations = np.abs(space.image(a)[0])
+        excess = (correlations - l1) / np.where(space.norms > 0, space.norms, np.inf)
         excess[columns] = -np.inf
         if len(columns) and (not excess.max() > 0 or judge.exhausted):
             judge.propose(Point(w, a))
             return
-        new = np.argsort(-excess)[: max(_FEW_COLUMNS // 2, len(columns) // 2)]
-        columns = np.append(columns, new[: max(np.count_nonzero(excess > 0), 1)])
+        count = min(max(_FEW_COLUMNS // 2, len(columns) // 2), max(np.count_nonzero(excess > 0), 1))
+        # A column well short of l1 has no coefficient. It may leave only once, so the search cannot cycle.
+        idle = (correlations[columns] < _IDLE * l1) & ~dropped[columns]
+        dropped[columns[idle]], w[columns[idle]] = True, 0.0
+        columns = np.append(columns[~idle], smallest(-excess, count - 1))
         Z = _on(problem, data.X[:, columns])
         keep, theta = _kept_rows(Z), np.append(w[columns], b)
         if Z.n > 4 * keep:

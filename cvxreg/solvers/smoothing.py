@@ -27,6 +27,8 @@ from cvxreg.solvers.interior_point import Boxes, penalised_factor
 from cvxreg.solvers.sparse_squares import FEWEST_PASSES, passes_per_factorisation
 
 _FEW = 64  # rows that show a column's usual size
+_SPARSE = 8  # entries for each nonzero, from which a sparse Gram matrix is the quicker
+_MANY_COLUMNS = 100
 _THINNING = 16
 _SAMPLED_STEPS = 12  # of Huber's, after which the Hessian takes every row
 _ROUGH = 0.05  # the relative residual of a Newton step that is solved by iterating
@@ -93,12 +95,12 @@ class Augmented:
                 (self.sizes[extra], (np.arange(len(extra)), extra)), (len(extra), p + 1)
             )
             Z = sparse.vstack([sparse.hstack([X, np.full((len(own), 1), self.one)]), diagonal], format="csr")
-            return Z.toarray() if Z.shape[0] * Z.shape[1] < 20 * Z.nnz else Z
+            return Z.toarray() if Z.shape[0] * Z.shape[1] < _SPARSE * Z.nnz else Z
         Z = np.zeros((len(chosen), p + 1))
         np.subtract(X, self.offset, out=Z[: len(own), :-1])
         Z[: len(own), -1] = self.one
         Z[len(own) + np.arange(len(extra)), extra] = self.sizes[extra]
-        return Z
+        return sparse.csr_array(Z) if p > _MANY_COLUMNS and Z.size > _SPARSE * np.count_nonzero(Z) else Z
 
     def _part(self, part: slice) -> Matrix:
         return self.X if part.stop - part.start == self.n else self.X[part]

@@ -157,10 +157,11 @@ class Certificate(Printable):
     def verdict(self) -> str:
         """The verdict and its reason, in a sentence."""
         if self.ok:
+            premises = "".join(f" {premise}." for premise in self.premises)
             return (
                 f"Certified: the objective is within {self.gap:.1e} of the optimum (tol {self.tol:g}) "
-                "and every KKT condition holds."
-            ) + "".join(f" {premise}." for premise in self.premises)
+                f"and every KKT condition holds.{premises}"
+            )
         reasons = []
         if not self.gap <= self.tol:
             cause = ", mostly from rounding" if self.rounding > self.gap / 2 else ""

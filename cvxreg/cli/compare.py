@@ -105,11 +105,13 @@ def compare(
         print("".join(f"Note: {note}\n" for note in result.data.notes), end="")
     if out or figures or tables:
         document = result.document()
-        for path in document.table_paths(tables) if tables else ():
-            check_destination(path, [file, target_file])
+        if tables:
+            for path in document.table_paths(tables):
+                check_destination(path, [file, target_file])
         save_reports(document, out or [], [name.strip() for name in columns.split(",")] if columns else None)
-        for suffix in FIGURE_SUFFIXES if figures else ():
-            document.save_figures(figures, suffix, figure_width)
+        if figures:
+            for suffix in FIGURE_SUFFIXES:
+                document.save_figures(figures, suffix, figure_width)
         if tables:
             document.save_tables(tables)
     show(result, as_json)

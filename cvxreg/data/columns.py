@@ -16,6 +16,8 @@ from cvxreg.data.table import Column, Kind, RawTable, listing, quoted
 
 MOST_LEVELS = 200  # for a column to be categories unasked
 
+_SAMPLE = 200  # cells or levels, from which a column's habits are judged
+_DAY_NUMBERS = (20_000, 60_000)  # a spreadsheet's, from 1954 to 2064
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 _ZONE = r"(?:z|utc|gmt|[a-z]{1,2}[sd]?t)?\s?(?:[+-][\d:]+)?"
@@ -69,7 +71,7 @@ def _categorical(cells: Cells, options: ReadOptions) -> pd.Categorical:
 
 def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers] | pd.Categorical:
     """The trimmed cells and their numbers or, if they are mainly words, those."""
-    if read_plain(_trimmed(cells[:200], options), options):
+    if read_plain(_trimmed(cells[:_SAMPLE], options), options):
         cells = _trimmed(cells, options)
         if numbers := read_plain(cells, options):
             return cells, numbers
@@ -89,7 +91,7 @@ def _read(cells: Cells, options: ReadOptions) -> tuple[Cells, Numbers] | pd.Cate
 
 def _is_calendar(name: str, values: np.ndarray) -> bool:
     """Dates written as 20240131, or as a spreadsheet's day numbers in a column called just date."""
-    if _DATE_NAME.fullmatch(name) and ((values > 2e4) & (values < 6e4)).all():
+    if _DATE_NAME.fullmatch(name) and ((values > _DAY_NUMBERS[0]) & (values < _DAY_NUMBERS[1])).all():
         return True
     if not ((values > 19_000_000) & (values < 21_000_000) & (values == np.round(values))).all():
         return False
@@ -131,7 +133,7 @@ def number_column(name: str, values: np.ndarray, options: ReadOptions, first: bo
 
 def _text_column(name: str, text: pd.Categorical, table: RawTable, first: bool) -> Column:
     levels, rows = len(text.categories), int((text.codes >= 0).sum())
-    sample = [level for level in text.categories[:200] if len(level) < 100]
+    sample = [level for level in text.categories[:_SAMPLE] if len(level) < 100]
     if first or _is_label(name, text):
         return Column("row names" if levels == rows or not first else "categories", text=text)
     if 2 * sum(_DATE.fullmatch(level) is not None for level in sample) > len(sample):
@@ -231,11 +233,13 @@ def fill_columns(
         if not numbers.plain:
             strays = np.flatnonzero(np.isnan(numbers.values) & np.asarray(cells.is_valid()))
         column = number_column(name, numbers.values, options, nameless_first and position == 0)
-        column.whole = not matching(cells[:200], f"[{numbers.decimal}eE]").any()
+        column.whole = not matching(cells[:_SAMPLE], f"[{numbers.decimal}eE]").any()
         complete = len(cells) == len(numbers.values)
         if column.kind == "row names" and complete and matching(cells, numerals.LOSSY).any():
             column.original = cells.to_pandas().array
-        if problem := _stray(name, cells, strays, table) if strays.size else problem:
+        if strays.size:
+            problem = _stray(name, cells, strays, table)
+        if problem:
             written = cells if complete else pa.array(numbers.values, from_pandas=True).cast(pa.string())
             column = Column("numbers", text=_categorical(written, options), problem=problem)
         table.columns[position] = column

@@ -277,7 +277,10 @@ def as_matrix(X: Any, in_order: bool = True) -> Any:
 
 
 def _refuse(value: float, name: str, where: str) -> InputError:
-    what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}, too large to square,"
+    if np.isfinite(value):
+        what = f"{value:g}, too large to square,"
+    else:
+        what = "NaN" if np.isnan(value) else "infinity"
     return InputError(f"{name} contains {what} in {where}. Remove that row, or correct the value.")
 
 

@@ -137,7 +137,13 @@ def _build(
     target_name = targets.names[at] if targets.headed or not apart else "y"
     given = {target_name: numbers(targets, at, "the target")}
     # A file of features may hold its own copy of the target, and a LIBSVM file always does.
-    own = at if not apart else 0 if table.libsvm else table.named(target_name) if targets.headed else None
+    own: int | None = None
+    if not apart:
+        own = at
+    elif table.libsvm:
+        own = 0
+    elif targets.headed:
+        own = table.named(target_name)
     answers = [] if own is None else [own]
     y, w = given[target_name], None
     forced = {table.find(name) for name in options.categorical}
@@ -161,7 +167,8 @@ def _build(
     }
     categorical = (forced | wordy).intersection(positions)
     # One word throughout says nothing, so its gaps should cost no rows.
-    constant = {at for at in wordy if len(getattr(table.columns[at].text, "categories", "..")) == 1}
+    texts = {at: table.columns[at].text for at in wordy}
+    constant = {at for at, text in texts.items() if text is not None and len(text.categories) == 1}
 
     missing = {name: np.isnan(values) for name, values in given.items()}
     missing |= {

@@ -40,10 +40,12 @@ class Row:
     @cached_property
     def shape(self) -> str:
         """A letter for each cell: n for a number, t for text and - for a gap."""
-        return "".join(
-            "-" if cell in _GAPS or cell in self.gaps else "n" if is_number(cell) else "t"
-            for cell in self.cells
-        )
+        return "".join(map(self._letter, self.cells))
+
+    def _letter(self, cell: str) -> str:
+        if cell in _GAPS or cell in self.gaps:
+            return "-"
+        return "n" if is_number(cell) else "t"
 
     @cached_property
     def filled(self) -> list[int]:

@@ -83,7 +83,8 @@ class Records:
         for at in np.flatnonzero(odd).tolist():
             if starts[at]:
                 onward = (regular_text(self._span(k), self.sep)[0].decode() for k in range(at, len(starts)))
-                next(reader := csv.reader(onward, delimiter=delimiter))
+                reader = csv.reader(onward, delimiter=delimiter)
+                next(reader)
                 if reader.line_num > 1:
                     check_quotes(self.row(at, reader.line_num), self.sep, table)
                     starts[at + 1 : at + reader.line_num] = False

@@ -130,7 +130,8 @@ def distinct_names(names: Sequence[str], notes: list[str]) -> list[str]:
                 repeats[base] = repeats.get(base, 0) + 1
                 name = f"{base}.{repeats[base]}"
             taken.add(name)
-            renamed += [name] if given else []
+            if given:
+                renamed.append(name)
         repeats.setdefault(name, 0)
         result.append(name)
     if renamed:

@@ -104,15 +104,12 @@ def _cut(instance: Instance) -> Iterator[Instance]:
         halves = [range(length // 2), range(length // 2, length)] if length > 5 else []
         for dropped in (*halves, *([index] for index in range(length))):
             kept = np.delete(np.arange(length), dropped)
-            yield instance.having(
-                {
-                    name: array[
-                        np.ix_(*(kept if size == length else np.arange(size) for size in array.shape))
-                    ]
-                    for name, array in arrays.items()
-                    if array.ndim
-                }
-            )
+            smaller = {}
+            for name, array in arrays.items():
+                if array.ndim:
+                    axes = [kept if size == length else np.arange(size) for size in array.shape]
+                    smaller[name] = array[np.ix_(*axes)]
+            yield instance.having(smaller)
 
 
 def _rounded(value: Any) -> Iterator[Any]:

@@ -55,9 +55,8 @@ def dual(
     import cvxpy as cp
 
     u, balance = multiplier(y, intercept)
-    return cp.Maximize(y @ u - count(y, s) * conjugate_squares(u, s) / 2), within(
-        X.T @ u, lam, positive
-    ) | balance
+    objective = cp.Maximize(y @ u - count(y, s) * conjugate_squares(u, s) / 2)
+    return objective, within(X.T @ u, lam, positive) | balance
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,11 @@ def feasible(problem: Problem, u: np.ndarray, r: np.ndarray | None = None) -> np
             np.clip(np.subtract(t, room, out=t), loss.low, loss.high, out=t)
         else:
             _shrunk(t, c, t * excess > 0, abs(excess), held)
-    if (budget := loss.budget(c)) < np.inf and (
-        over := exact_sum(c * np.abs(t)) - budget * (1 - _UNSPENT)
-    ) > 0:
-        for side in (t > 0, t < 0):
-            _shrunk(t, c, side, over / 2, held)
+    if (budget := loss.budget(c)) < np.inf:
+        over = exact_sum(c * np.abs(t)) - budget * (1 - _UNSPENT)
+        if over > 0:
+            for side in (t > 0, t < 0):
+                _shrunk(t, c, side, over / 2, held)
     return t
 
 

@@ -51,9 +51,8 @@ def solver_section(table: pd.DataFrame, wanted: Collection[str], passed: str) ->
         seconds=table.seconds.where(table.certified), size=table.get("size", 0), data=table.get("data", "")
     )
     if "performance-profile" in wanted:
-        seconds = table.pivot(index=["data", "model", "size", "fold"], columns="solver", values="seconds")[
-            table.solver.unique()
-        ]
+        seconds = table.pivot(index=["data", "model", "size", "fold"], columns="solver", values="seconds")
+        seconds = seconds[table.solver.unique()]
         span = f" on {table.data.nunique()} data sets" if table.data.nunique() > 1 else ""
         caption = (
             f"The share of the {len(seconds):,} problems{span} that each solver certifies within a multiple "

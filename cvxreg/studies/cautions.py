@@ -32,9 +32,8 @@ def _useless(
     start = f"The model is no better than {criterion.constant}"
     if left is not None:
         return f"{start}, on held-out rows." if left > 1 - _USELESS else ""
-    left = float(criterion.loss(data.y - fitted, data.weights)) / criterion.constant_loss(
-        data.y, data.weights
-    )
+    loss = float(criterion.loss(data.y - fitted, data.weights))
+    left = loss / criterion.constant_loss(data.y, data.weights)
     if left > 1 - _USELESS:
         return f"{start}, even on its own rows."
     used = 0 if predictor.coef is None else int(np.count_nonzero(predictor.coef))

@@ -70,9 +70,8 @@ def _values(given: Any, place: str) -> list[Any]:
             raise InputError(explain(error, place)) from None
         if span.spacing == "log" and min(span.start, span.stop) <= 0:
             raise InputError(f'{place}: a logarithmic range must be above 0. Add spacing = "linear".')
-        return (np.geomspace if span.spacing == "log" else np.linspace)(
-            span.start, span.stop, span.count
-        ).tolist()
+        spaced = np.geomspace if span.spacing == "log" else np.linspace
+        return spaced(span.start, span.stop, span.count).tolist()
     if given == []:
         raise InputError(f"{place} is an empty list.")
     return given if isinstance(given, list) else [given]
@@ -153,9 +152,8 @@ def _told_apart(candidates: list[Candidate]) -> list[Candidate]:
     """Numbered where two would otherwise read the same in a table."""
     seen: Counter[tuple] = Counter()
     for k, candidate in enumerate(candidates):
-        seen[
-            row := (candidate.label, candidate.size, candidate.settings.solver, candidate.settings.form)
-        ] += 1
+        row = (candidate.label, candidate.size, candidate.settings.solver, candidate.settings.form)
+        seen[row] += 1
         if seen[row] > 1:
             candidates[k] = replace(candidate, label=f"{candidate.label} #{seen[row]}")
     return candidates

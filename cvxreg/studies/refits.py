@@ -44,8 +44,6 @@ class Refit:
 
     def trained(self, encoding: Encoding) -> TrainedModel:
         """Only a fit to every row keeps its certificate, so it must be one."""
-        model, answer = (
-            self.candidate.model,
-            Answer(self.predictor, certificate_from(self.record.row["certificate"])),
-        )
+        model = self.candidate.model
+        answer = Answer(self.predictor, certificate_from(self.record.row["certificate"]))
         return TrainedModel(model.name, model.parameters(), encoding, self.transform, answer)

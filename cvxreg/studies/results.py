@@ -218,8 +218,10 @@ class StudyResult(Reportable):
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Each model's prediction at each point, counted from 1. The notes explain any that is missing."""
+        if self.inputs.points is None or not self.refits:
+            return pd.DataFrame(columns=["model", "point", "prediction"])
         frames = []
-        for fit in self.refits if self.inputs.points is not None else ():
+        for fit in self.refits:
             predicted = self._predicted[fit].values if self._predicted else fit(self.inputs.points)
             frames.append(
                 pd.DataFrame(
@@ -230,11 +232,7 @@ class StudyResult(Reportable):
                     }
                 )
             )
-        return (
-            pd.concat(frames, ignore_index=True)
-            if frames
-            else pd.DataFrame(columns=["model", "point", "prediction"])
-        )
+        return pd.concat(frames, ignore_index=True)
 
     @property
     def ok(self) -> bool:

@@ -22,6 +22,7 @@ from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record
 
 SCORES = ("rmse", "mae", "r2")
+_PREDICTIONS_AT_ONCE = 2**22  # 32 MB, however long the path
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ def _held_out(
     predictors: list[Predictor], X: Any, y: np.ndarray, weights: np.ndarray, criterion: Criterion
 ) -> list[dict[str, float]]:
     found: list[dict[str, float]] = []
-    step = max(1, 2**22 // len(y))
+    step = max(1, _PREDICTIONS_AT_ONCE // len(y))
     for batch in (predictors[k : k + step] for k in range(0, len(predictors), step)):
         if all(predictor.coef is not None for predictor in batch):
             predicted = np.array([predictor.coef for predictor in batch]) @ X.T

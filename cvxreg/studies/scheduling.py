@@ -23,6 +23,8 @@ from cvxreg.studies.splits import Fold
 from cvxreg.studies.store import Record, Store, key
 
 Pair = tuple[Candidate, Fold]
+_ROWS_FOR_THREADS = 1000  # in a run: they pay off from about a millisecond
+_ROWS_FOR_PROCESSES = 20_000  # in all the runs: each process must first import the solvers
 
 
 @contextmanager
@@ -74,8 +76,8 @@ class Scheduler:
         total = len(self.records)
         for candidate in candidates:
             total += len(folds)
-            for fold in folds if self.store.keys else ():
-                if record := self.store.get(self._key(candidate, fold)):
+            for fold in folds:
+                if self.store.keys and (record := self.store.get(self._key(candidate, fold))):
                     self.records[candidate, fold] = record
                     self.reused += 1
             if fitting.on_one_path(candidate.model, candidate.settings):
@@ -115,8 +117,8 @@ class Scheduler:
 
     def _perform(self, tasks: list[Task]) -> Iterator[tuple[Task, list[Record]]]:
         native = all(task.candidates[0].settings.solver in ("auto", "native") for task in tasks)
-        # Threads pay off from about a millisecond a run; processes must first import the solvers.
-        worthwhile = len(self.data.y) >= 1000 if native else len(tasks) * len(self.data.y) >= 20_000
+        rows = len(self.data.y)
+        worthwhile = rows >= _ROWS_FOR_THREADS if native else len(tasks) * rows >= _ROWS_FOR_PROCESSES
         jobs = min(self.jobs or (allowed() if worthwhile else 1), len(tasks))
         if jobs <= 1 and not self.remote:
             yield from ((task, _numbered(0, self.data, task, False)[1]) for task in tasks)

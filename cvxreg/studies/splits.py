@@ -41,7 +41,7 @@ def _held_out_units(split: Split, count: int) -> list[np.ndarray]:
     if split.holdout is not None:
         size = math.ceil(split.holdout * count)
         return [order[:size] if shuffled else order[-size:]] if size < count else []
-    most = count - split.ordered  # the earliest are never held out
+    most = count - 1 if split.ordered else count  # the earliest are never held out
     folds = min(FOLDS, most) if split.folds is None else split.folds
     if count < 2 or folds > most:
         return []
@@ -52,7 +52,7 @@ def _held_out_units(split: Split, count: int) -> list[np.ndarray]:
 
 def folds(split: Split, n: int, groups: np.ndarray | None = None) -> list[Fold]:
     """The folds to score on."""
-    if split.folds == 0 or (n == 1 and split.folds is split.holdout is None):
+    if split.folds == 0 or (n == 1 and split.folds is None and split.holdout is None):
         return []
     units = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
     count = int(units.max()) + 1
@@ -83,9 +83,8 @@ def nested(split: Split, n: int, groups: np.ndarray | None) -> tuple[Fold, Fold]
     outer = holdout(split, n, groups)
     rows = outer.train(n)
     part = holdout(split, len(rows), None if groups is None else groups[rows])
-    return outer, Fold(
-        "inner", f"inside {outer.key}", rows[part.test], split.seed, rows[part.train(len(rows))]
-    )
+    inner = Fold("inner", f"inside {outer.key}", rows[part.test], split.seed, rows[part.train(len(rows))])
+    return outer, inner
 
 
 def described(split: Split, count: int) -> str:

@@ -77,9 +77,9 @@ def _same_variables(first: Constraint, second: Constraint, algebra: Algebra) -> 
 
 
 def _bound_factor(wrong: Constraint, right: Constraint, algebra: Algebra) -> Term | None:
-    if not _same_side(wrong, right, algebra) or any(
-        part.op == "norm" and part.args[1] == terms.TWO for part in wrong.shown.walk()
-    ):
+    # A bound on a 2-norm is compared as its square, whose factor is not the one to write.
+    squared = any(part.op == "norm" and part.args[1] == terms.TWO for part in wrong.shown.walk())
+    if squared or not _same_side(wrong, right, algebra):
         return None
     bound = algebra.product(_parts(right, algebra)[1], _same_terms(wrong, right, algebra) or {})
     ratio = algebra.ratio(bound, _parts(wrong, algebra)[1])

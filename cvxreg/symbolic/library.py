@@ -58,7 +58,8 @@ def _on_terms(build: Callable[..., Term]) -> Callable[..., Term]:
 def _reducing(build: Callable[[Term, int | None], Term]) -> Callable[..., Term]:
     def reduce(value: Any, axis: int | None = None, keepdims: bool = False) -> Term:
         term = term_of(value)
-        result = build(term, axis := axis_of(term, axis))
+        axis = axis_of(term, axis)
+        result = build(term, axis)
         kept = tuple(1 if axis in (None, position) else size for position, size in enumerate(term.shape))
         return terms.reshape(result, kept) if keepdims else result
 
@@ -137,7 +138,8 @@ def _huber(x: Any, M: Any = 1) -> Term:
 def _diff(value: Any, k: int = 1, axis: int = 0) -> Term:
     term = term_of(value)
     for _ in range(k):
-        size = term.shape[along := axis_of(term, axis) or 0]
+        along = axis_of(term, axis) or 0
+        size = term.shape[along]
         steps = Term("difference", shape=(shifted(size, -1), size))
         term = terms.matmul(term, terms.transpose(steps)) if along else terms.matmul(steps, term)
     return term

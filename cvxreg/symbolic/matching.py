@@ -25,6 +25,7 @@ _MOST_RENAMINGS = 200  # in all; a count, so that the result does not depend on 
 # In slips: when two readings explain a dual, the one that takes it more nearly as written wins.
 _COST_OF_RENAMING = 0.3
 _COST_OF_REWRITING = 0.45
+_COST_OF_AN_UNUSUAL_FORM = 0.1 * _COST_OF_REWRITING  # only enough to break a tie
 _COST_OF_REPLACING = 1.2  # a term by one that is not a multiple of it
 
 
@@ -72,8 +73,10 @@ def _matches(claimed: Program, true: Sequence[Program], algebra: Algebra) -> Ite
     pairs = sorted(product(enumerate(theirs), enumerate(ours)), key=lambda pair: pair[0][0] + pair[1][0])
     for plain in (True, False):
         for (_, one), (position, other) in pairs:
-            rewritten = len(claimed.variables) - len(one.variables) + (0.1 if position else 0)
-            yield from _renamings(one, other, algebra, rewritten * _COST_OF_REWRITING, plain)
+            cost = _COST_OF_REWRITING * (len(claimed.variables) - len(one.variables))
+            if position:
+                cost += _COST_OF_AN_UNUSUAL_FORM
+            yield from _renamings(one, other, algebra, cost, plain)
 
 
 def _shifted(program: Program, algebra: Algebra) -> list[Program]:
@@ -102,9 +105,8 @@ def _renamings(
         for order in islice(permutations(theirs), _MOST_ORDERS**2)
         if all((x.shape, x.symmetric) == (y.shape, y.symmetric) for x, y in zip(ours, order, strict=True))
     )
-    for order in sorted(orders, key=lambda order: sum(x != y for x, y in zip(ours, order, strict=True)))[
-        :_MOST_ORDERS
-    ]:
+    nearest_first = sorted(orders, key=lambda order: sum(x != y for x, y in zip(ours, order, strict=True)))
+    for order in nearest_first[:_MOST_ORDERS]:
 
         def tried(factors: Sequence[Term], order: Sequence[Term] = order) -> Match:
             return _match(
@@ -118,9 +120,13 @@ def _renamings(
         best = tried([ONE] * len(ours))
         for factor in _factors(best, algebra):
             fits = [position for position, x in enumerate(ours) if factor.shape in ((), x.shape)]
-            for changed in [fits, *([position] for position in fits if len(fits) > 1)] if fits else []:
+            choices = [[position] for position in fits]
+            if len(fits) > 1:
+                choices.insert(0, fits)  # all of them at once, then each alone
+            for changed in choices:
                 current = [own for own, _ in best.renaming.values()]
-                yield (match := tried([factor if k in changed else own for k, own in enumerate(current)]))
+                match = tried([factor if k in changed else own for k, own in enumerate(current)])
+                yield match
                 best = min(best, match, key=lambda match: match.cost)
 
 

@@ -113,9 +113,9 @@ class Algebra(Ring):
 
     def is_invertible(self, term: Term) -> bool:
         """Whether the term is data of which no entry is zero."""
-        (monomial, *others) = self.normal(term) or [None]
-        if monomial is None or others:
+        if len(polynomial := self.normal(term)) != 1:
             return False
+        (monomial,) = polynomial
         signs = all(self.traits[name].positive or self.traits[name].label for name, _, _ in monomial)
         return signs and not summed_indices(monomial)
 
@@ -279,7 +279,8 @@ class Algebra(Ring):
         parts = []
         for prime, multiplicity in _prime_factors(value).items():
             whole, rest = divmod(multiplicity * exponent, 1)
-            self.traits[name := f"number {prime}"] = Traits(
+            name = f"number {prime}"
+            self.traits[name] = Traits(
                 prime, prime, positive=True, unfolds=(1, constant(prime)), term=terms.number(prime)
             )
             parts.append(times(self.monomial([(name, (), rest)]), Fraction(prime) ** whole))

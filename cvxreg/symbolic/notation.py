@@ -108,7 +108,7 @@ class Notation:
             case "quad_over_lin":
                 return self.fraction(terms.reduction("sum_squares", args[0]), args[1])
             case "index":
-                return self.index(args[0], ":," * (term.axis or 0) + written(term.data))
+                return self.index(args[0], (":," if term.axis else "") + written(term.data))
             case "entry":
                 return self.index(args[0], term.data)
             case "marked":

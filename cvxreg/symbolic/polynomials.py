@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from itertools import permutations
+from itertools import islice, permutations
 
 from cvxreg.symbolic.shapes import parsed
 from cvxreg.symbolic.terms import Term
@@ -138,15 +138,9 @@ class Ring:
                 rest = [*factors[:position], (name, indices, exponent - unfolds[0]), *factors[position + 1 :]]
                 return self._unfolded(rest, unfolds[1], indices, over)
         present = sorted(summed_indices(factors))
-        orders = permutations(range(-len(present), 0))
-        least = min(
-            tuple(
-                sorted(
-                    self._merged(_relabelled(factors, {i[0]: k for i, k in zip(present, order, strict=True)}))
-                )
-            )
-            for order, _ in zip(orders, range(_MOST_ORDERS), strict=False)
-        )
+        orders = islice(permutations(range(-len(present), 0)), _MOST_ORDERS)
+        numberings = ({i[0]: k for i, k in zip(present, order, strict=True)} for order in orders)
+        least = min(tuple(sorted(self._merged(_relabelled(factors, labels)))) for labels in numberings)
         return self.product({least: Fraction(1)}, *(self.count(size) for _, size in over - {*present}))
 
     def _unfolded(

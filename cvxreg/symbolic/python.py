@@ -167,7 +167,7 @@ class Python:
             case "transpose":
                 return f"{self.write(term.args[0], _ATOM)}.T"
             case "index":
-                return f"{self.write(term.args[0], _ATOM)}[{':, ' * (term.axis or 0)}{written(term.data)}]"
+                return f"{self.write(term.args[0], _ATOM)}[{':, ' if term.axis else ''}{written(term.data)}]"
             case "broadcast":
                 return f"{module}.multiply(np.ones({self._shape(term.shape)}), {parts[0]})"
             case "reshape" | "regroup":

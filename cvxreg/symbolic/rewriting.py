@@ -105,11 +105,9 @@ def merged(program: Program, first: Term, second: Term, algebra: Algebra) -> Pro
     new = replaced(program, values, signs)
     new = replace(new, constraints=(*new.constraints, Constraint(relation(shared, "≥", ZERO))))
     lowest = at_bound(new, shared, algebra)
-    return (
-        replaced(new, {shared: lowest[0]}, lowest[1])
-        if lowest and terms.unspread(lowest[0]) == ZERO
-        else None
-    )
+    if not lowest or terms.unspread(lowest[0]) != ZERO:
+        return None
+    return replaced(new, {shared: lowest[0]}, lowest[1])
 
 
 def projected(program: Program, x: Term, algebra: Algebra) -> Program | None:

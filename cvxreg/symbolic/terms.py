@@ -99,13 +99,10 @@ def add(*terms: Term) -> Term:
     parts = [part for term in map(unspread, terms) for part in (term.args if term.op == "add" else [term])]
     parts = [part for part in parts if part != ZERO]
     if len(numbers := [part.data for part in parts if part.op == "number"]) > 1:
-        parts = [
-            part for part in [*(p for p in parts if p.op != "number"), number(sum(numbers))] if part != ZERO
-        ]
-    whole = (
-        Term("add", tuple(parts), shape=joint_shape(*parts)) if len(parts) > 1 else next(iter(parts), ZERO)
-    )
-    return broadcast(whole, joint_shape(*terms))
+        parts = [part for part in parts if part.op != "number"]
+        if sum(numbers):
+            parts.append(number(sum(numbers)))
+    return broadcast(_joined("add", parts, ZERO), joint_shape(*terms))
 
 
 def mul(*terms: Term) -> Term:
@@ -122,8 +119,13 @@ def mul(*terms: Term) -> Term:
     data = [power(base, exponent) for base, exponent in exponents.items() if exponent]
     parts = [number(ratio), *sorted(data, key=lambda term: term.ndim > 0), *unknowns] if ratio else [ZERO]
     parts = [part for part in parts if part != ONE]
-    whole = Term("mul", tuple(parts), shape=joint_shape(*parts)) if len(parts) > 1 else next(iter(parts), ONE)
-    return broadcast(whole, joint_shape(*terms))
+    return broadcast(_joined("mul", parts, ONE), joint_shape(*terms))
+
+
+def _joined(op: str, parts: list[Term], empty: Term) -> Term:
+    if len(parts) > 1:
+        return Term(op, tuple(parts), shape=joint_shape(*parts))
+    return parts[0] if parts else empty
 
 
 def factors(term: Term) -> tuple[Term, ...]:
@@ -283,9 +285,8 @@ def index(term: Term, key: Key, axis: int = 0) -> Term:
 
 def entrywise(name: str, *args: Term) -> Term:
     """An atom that acts on each entry."""
-    return broadcast(
-        Term(name, inner := tuple(map(unspread, args)), shape=joint_shape(*inner)), joint_shape(*args)
-    )
+    inner = tuple(map(unspread, args))
+    return broadcast(Term(name, inner, shape=joint_shape(*inner)), joint_shape(*args))
 
 
 def reduction(name: str, argument: Term, *more: Term, axis: int | None = None) -> Term:

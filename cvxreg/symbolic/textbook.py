@@ -22,9 +22,8 @@ class Working:
     dual: Program
     eliminated: dict[Term, Term]  # each multiplier that the dual does without, and its value
     relations: dict[str, Term]  # for the primal's variables, in the dual's
-    multipliers: dict[
-        str, int
-    ]  # the variables that are, with this sign, multipliers of the dual's constraints
+    # The variables that are, with this sign, multipliers of the dual's constraints.
+    multipliers: dict[str, int]
 
     @property
     def strong_duality(self) -> str:
@@ -72,13 +71,15 @@ def derived(primal: Program, algebra: Algebra, reserved: Collection[str] = ()) -
 def _next_elimination(dual: Program, lagrangian: Lagrangian) -> tuple[Term, Term, Program] | None:
     """A multiplier that is only a slack, or that belongs to none of the author's constraints."""
     algebra, variables = lagrangian.algebra, dual.variables
+    if len(variables) <= 1:
+        return None
     added = [variables[name] for name in reversed(lagrangian.auxiliary) if name in variables]
     slacks = [x for x in reversed(variables.values()) if _is_slack(dual, x, lagrangian)]
     unnamed = [x for constraint, x in lagrangian.constraints if not constraint.name and x.data in variables]
-    for x in [*slacks, *added] if len(variables) > 1 else ():
+    for x in [*slacks, *added]:
         if found := rewriting.solved(dual, x, algebra):
             return x, found[0], rewriting.pruned(rewriting.replaced(dual, {x: found[0]}, [found[1]]), algebra)
-    for x in [*added, *unnamed] if len(variables) > 1 else ():
+    for x in [*added, *unnamed]:
         moved = rewriting.at_bound(dual, x, algebra)
         if moved and all(part.op != "maximum" for part in moved[0].walk()):
             return x, moved[0], rewriting.pruned(rewriting.replaced(dual, {x: moved[0]}, moved[1]), algebra)

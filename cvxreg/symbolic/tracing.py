@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from cvxreg.symbolic import terms
-from cvxreg.symbolic.shapes import Key, Shape, ShapeError, Size, Span, UnreadableError, shifted
+from cvxreg.symbolic.shapes import Key, Shape, ShapeError, Size, Span, UnreadableError, parsed, shifted
 from cvxreg.symbolic.terms import Term
 
 _LARGEST_DENOMINATOR = 10_000  # of a fraction that a float is taken to stand for, if it is its nearest float
@@ -130,10 +130,10 @@ def _position(end: Any, size: Size) -> int | None:
     """The end of a slice, with `n - 1` as −1."""
     if end is None or isinstance(position := size_of(end), int):
         return end and int(end)
-    for back in range(_LARGEST_DENOMINATOR):
-        if shifted(size, -back) == position:
-            return -back or None
-    raise UnreadableError("a slice that ends at another axis's length")
+    (name, offset), (axis_name, axis_offset) = parsed(position), parsed(size)
+    if name != axis_name or offset > axis_offset:
+        raise UnreadableError("a slice that ends at another axis's length")
+    return offset - axis_offset or None
 
 
 class Traced:

@@ -171,9 +171,8 @@ class Proof:
         if slip.factor:
             text = f"The term {written} must be multiplied by {plain(slip.factor)}, to give {right}."
             return Finding("factor", text + ending)
-        if _squares(slip.right) > sum(map(_squares, slip.written)) and len(summands(slip.right)) == len(
-            slip.written
-        ):
+        as_many_terms = len(summands(slip.right)) == len(slip.written)
+        if as_many_terms and _squares(slip.right) > sum(map(_squares, slip.written)):
             return Finding(
                 "missing square", f"The term {written} needs the square that it lacks: it should be {right}."
             )

@@ -24,9 +24,8 @@ from cvxreg.symbolic.terms import Term
 
 _AGREES, _FAILS = 1e-7, 1e-5
 
-Explain = Callable[
-    [list[Trial]], tuple[str, Iterable[Finding]]
-]  # from the failures, a summary and the causes
+# From the failures, a summary and the causes.
+Explain = Callable[[list[Trial]], tuple[str, Iterable[Finding]]]
 
 
 def step_source(

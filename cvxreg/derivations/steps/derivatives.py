@@ -147,7 +147,7 @@ def verify_update(
     inputs = {"function": function, "update": update, "wrt": wrt, "shapes": shapes, "parameters": parameters}
     slope, shapes = _Slope.of(function, wrt, shapes, parameters)
     extra = [name for name in signature(update) if name not in signature(function)]
-    usual = [name for name in _RATES if name in extra] or extra * (len(extra) == 1)
+    usual = extra if len(extra) == 1 else [name for name in _RATES if name in extra]
     if (size := rate or next(iter(usual), "")) not in signature(update):
         raise InputError(f"Say which argument of {title(update)}() is the step size, with rate='its name'.")
 
@@ -177,9 +177,8 @@ def verify_update(
                 "those before it. That is coordinate descent, which can converge at rates where gradient "
                 "descent diverges. Compute the whole gradient first, then update every entry at once.",
             )
-        return "the update is not a step of gradient descent.", [finding] if finding else [
-            *_entries(failures)
-        ]
+        findings = [finding] if finding else list(_entries(failures))
+        return "the update is not a step of gradient descent.", findings
 
     source = step_source([function, update], shapes, {size: (1e-3, 2), **(parameters or {})}, instances)
     recipe = Reproduction("verify_update", {**inputs, "rate": rate})
@@ -211,10 +210,9 @@ class _Slope:
             raise InputError("Say which argument the derivative is taken in, with wrt='its name'.")
         if (wrt := wrt or next(iter(shapes))) not in signature(function):
             raise unknown("argument", wrt, signature(function))
-        return cls(function, wrt), shapes if wrt in (*(parameters or {}), "X", "y", "K") else {
-            wrt: (),
-            **shapes,
-        }
+        if wrt not in (*(parameters or {}), "X", "y", "K"):
+            shapes = {wrt: (), **shapes}  # a scalar, unless it is declared
+        return cls(function, wrt), shapes
 
     def at(self, values: Arguments) -> Callable[[np.ndarray], np.ndarray]:
         return lambda point: _value(
@@ -265,9 +263,11 @@ class _Slope:
         values = instance.arguments
         for name, value in instance.scalars.items():
             yield symbol(name), {**values, name: value * 0.9}
-        for index in range(len(point := values[self.wrt])) if np.ndim(values[self.wrt]) == 1 else ():
-            moved = np.where(np.arange(len(point)) == index, 0.9 * point, point)
-            yield f"{symbol(self.wrt)}[{index}]", {**values, self.wrt: moved}
+        point = values[self.wrt]
+        if np.ndim(point) == 1:
+            for index in range(len(point)):
+                moved = np.where(np.arange(len(point)) == index, 0.9 * point, point)
+                yield f"{symbol(self.wrt)}[{index}]", {**values, self.wrt: moved}
 
 
 def _value(function: Function, values: Arguments) -> np.ndarray:

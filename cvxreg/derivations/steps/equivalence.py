@@ -179,22 +179,21 @@ def verify_equivalence(
             for t in outcome.trials
             if t.status == "agrees"
         ]
-        factor = factors.between(pairs)
-        values = (
-            "are equal"
-            if factor == factors.UNIT
-            else f"differ by a factor of {factor}"
-            if factor
-            else "differ"
-        )
-        note = f"Compared in {', '.join(map(symbol, sorted(shared)))}. The optimal values {values}."
-        outcome = replace(
-            outcome,
-            notes=(
-                *outcome.notes,
-                note if shared else "No variable is shared, so only the values were compared.",
-            ),
-        )
+        outcome = replace(outcome, notes=(*outcome.notes, _compared_in(shared, pairs)))
     return replace(
         unless_guessed(outcome, source, guesses, "second problem"), formulas=formulas, names=setting.names
     )
+
+
+def _compared_in(shared: set[str], pairs: list[Any]) -> str:
+    """A note of what was compared, and of how the two optimal values on each instance are related."""
+    if not shared:
+        return "No variable is shared, so only the values were compared."
+    factor = factors.between(pairs)
+    if factor == factors.UNIT:
+        values = "are equal"
+    elif factor:
+        values = f"differ by a factor of {factor}"
+    else:
+        values = "differ"
+    return f"Compared in {', '.join(map(symbol, sorted(shared)))}. The optimal values {values}."

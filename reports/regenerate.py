@@ -24,7 +24,7 @@ run_examples = runpy.run_path(DOCS / "manual.py")["run_examples"]
 
 
 def reports():
-    document = comparisons()[-1].document()
+    document = comparisons(repeats=None)[-1].document()
     document.save(HERE / "comparison.pdf")
     document.figures(PAGE_WIDTH)["fit"].savefig(HERE / "fit.png", dpi=110)
     cvxreg.verify_file(PROBLEMS / "mistakes" / "svr_lost_equality.py").save(HERE / "refutation.pdf")

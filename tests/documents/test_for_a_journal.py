@@ -18,6 +18,7 @@ from cvxreg.data.generated import houses
 from cvxreg.report import digits, looks
 from cvxreg.report.document import Table
 from cvxreg.report.exports import columns
+from cvxreg.report.figures.fits import slackness
 from cvxreg.report.latex import to_latex
 from cvxreg.solvers.methods import METHODS
 
@@ -119,3 +120,11 @@ def test_a_long_table_breaks_across_pages(compared, tmp_path):
         ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, check=True
     )
     assert b"Overfull" not in run.stdout and b"(3 pages" in run.stdout
+
+
+def test_a_far_row_leaves_the_tube_wide_enough_to_see():
+    r = np.append(np.linspace(-5, 5, 50), 1e9)
+    (axes,) = slackness(r, np.sign(r) * (np.abs(r) > 3), np.ones(len(r)), 3.0).axes
+    low, high = axes.get_xlim()
+    start, left, right, end = axes.xaxis.get_transform().transform([low, -3, 3, high])
+    assert high >= 1e9 and right - left > (end - start) / 5

@@ -16,6 +16,7 @@ from cvxreg.report.figures.layout import brief
 from cvxreg.report.looks import BLUE, GREY, RED
 
 MOST_POINTS = 4000
+_FAR = 8  # times the bulk of the residuals: on a linear axis, such a row would squeeze the tube to a line
 Curve = Callable[[np.ndarray], np.ndarray]
 
 
@@ -82,6 +83,13 @@ def slackness(r: np.ndarray, a: np.ndarray, C: np.ndarray, epsilon: float) -> Fi
     axes.axvspan(-epsilon, epsilon, color=BLUE, alpha=0.15, lw=0, label=f"tube, ε = {epsilon:.4g}")
     axes.plot(*stairs, color=BLUE, lw=0.8, label="KKT conditions", zorder=0.9)
     _dots(axes, r, a / C, a != 0)
+    bulk = 2 * max(np.median(np.abs(r)), epsilon)
+    if reach > _FAR * bulk > 0:
+        near, far = (float(f"{end:.0e}") for end in (bulk, reach))
+        axes.set_xscale("symlog", linthresh=near, linscale=np.log10(far / near))  # the middle half is linear
+        ticks = [-far, -near, 0, near, far]
+        axes.set_xticks(ticks, [f"{tick:.4g}".replace("-", "−") for tick in ticks])
+        axes.minorticks_off()
     axes.set(xlabel="residual r = y − f(x)", ylabel="(α − α*) / C", yticks=[-1, -0.5, 0, 0.5, 1])
     layout.legend(figure)
     return figure

@@ -167,7 +167,8 @@ def _few_columns(judge: Judge, problem: Problem) -> None:
         if len(columns) and (not excess.max() > 0 or judge.exhausted):
             judge.propose(Point(w, a))
             return
-        count = min(max(_FEW_COLUMNS // 2, len(columns) // 2), max(np.count_nonzero(excess > 0), 1))
+        entering = max(int(np.count_nonzero(excess > 0)), 1)
+        count = min(max(_FEW_COLUMNS // 2, len(columns) // 2), entering)
         # A column well short of l1 has no coefficient. It may leave only once, so the search cannot cycle.
         idle = (correlations[columns] < _IDLE * l1) & ~dropped[columns]
         dropped[columns[idle]], w[columns[idle]] = True, 0.0

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cvxreg.derivations.calling import Function, UserCodeError, defaulted, signature
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.duals.claims import Claim, NotConvexError
 from cvxreg.derivations.duals.proof import assumptions
 from cvxreg.derivations.instances import Instances
@@ -149,6 +150,7 @@ class Derived(Reportable):
         return "\n".join([plain_program(self.program), *recovered, *notes])
 
 
+@documented
 def derive(
     primal: Function | str,
     parameters: Mapping[str, Any] | None = None,
@@ -164,17 +166,12 @@ def derive(
     ----------
     primal : callable or str
         A function that states a problem in CVXPY, or the name of one of our models.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
-    shapes : dict, optional
-        The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
+    $parameters
+    $shapes
+    $instances
     kernel : bool, default=False
         Whether to write ‖Xᵀa‖² as aᵀKa. The dual then takes K in the place of X.
-    seed : int, default=0
-        For the instances that are drawn.
+    $seed
 
     Returns
     -------

@@ -14,6 +14,7 @@ from types import FunctionType
 from typing import Any
 
 from cvxreg.derivations.calling import Function, UserCodeError
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.duals.duality import verify
 from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instances
@@ -40,6 +41,7 @@ _LIKE_A_CLAIM = re.compile(
 )
 
 
+@documented
 def verify_file(
     path: StrPath, seed: int = 0, *, only: str | None = None, instances: Instances = None
 ) -> FileOutcome:
@@ -50,8 +52,7 @@ def verify_file(
     path : path-like
         It defines `primal` and `dual`, say, or `function` and `derivative`. A dict `steps` holds further
         checks by title, each a dict of such names. It is run with your rights.
-    seed : int, default=0
-        For the instances that are drawn.
+    $seed
     only : str, optional
         The title of the one check to run.
     instances : callable or list of dict, optional

@@ -1,9 +1,8 @@
 """The parts that several estimators' docstrings share. A line `$name` in one stands for that part."""
 
-import inspect
-import re
-import textwrap
 from collections.abc import Sequence
+
+from cvxreg.docstrings import dedented, with_parts
 
 _PARTS = {
     "fit_intercept": """
@@ -93,8 +92,7 @@ _PARTS = {
 
 def filled(docstring: str, idle: Sequence[str]) -> str:
     """`idle` names the keywords that are taken only so that scikit-learn's programs run."""
-    parts = {name: textwrap.dedent(part).strip() for name, part in _PARTS.items()}
+    parts = dedented(_PARTS)
     if idle:
         parts["solving"] += f"\n{', '.join(idle)} : object\n    As in scikit-learn, but with no effect."
-    pattern = rf"^\$({'|'.join(parts)})$"
-    return re.sub(pattern, lambda found: parts[found[1]], inspect.cleandoc(docstring), flags=re.MULTILINE)
+    return with_parts(docstring, parts)

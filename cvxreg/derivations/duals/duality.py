@@ -8,6 +8,7 @@ from typing import Any
 
 from cvxreg.derivations import meanings
 from cvxreg.derivations.calling import Function, UserCodeError, required
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.duals.claims import Builder, Claim, NotConvexError
 from cvxreg.derivations.duals.proof import Proof
 from cvxreg.derivations.duals.verdicts import refuted, up_to_a_constant, upheld
@@ -27,6 +28,7 @@ from cvxreg.derivations.trials import search
 from cvxreg.errors import InputError
 
 
+@documented
 def verify(
     primal: Function | str,
     dual: Function | None = None,
@@ -48,15 +50,10 @@ def verify(
         Likewise. Without it, only the relations are tested.
     relations : dict, optional
         For some variables, a function that gives each from the data and the other variables and multipliers.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
-    shapes : dict, optional
-        The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
-    seed : int, default=0
-        For the instances that are drawn.
+    $parameters
+    $shapes
+    $instances
+    $seed
     shrink : bool, default=True
         Whether to make a counterexample as small as it will go.
 

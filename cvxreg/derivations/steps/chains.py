@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.calling import Arguments, Function, call, numbers, signature, title
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.exporting import Reproduction, source_of
 from cvxreg.derivations.instances import DATA, Instance, Instances, Source
 from cvxreg.derivations.outcome import Finding, Outcome
@@ -19,6 +20,7 @@ from cvxreg.derivations.trials import Trial
 from cvxreg.errors import InputError
 
 
+@documented
 def verify_chain(
     chain: Sequence[Function],
     assumptions: Sequence[Function] | None = None,
@@ -37,20 +39,14 @@ def verify_chain(
     assumptions : list of callable, optional
         Each returns something that is zero, or the two sides of an equation. The arguments in `shapes` are
         moved from a random point to a nearby one where they all hold.
-    shapes : dict, optional
-        The arguments that are arrays or scalars of either sign, such as {"w": "p", "b": ()}.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
-    seed : int, default=0
-        For the instances that are drawn.
+    $numpy_shapes
+    $parameters
+    $instances
+    $seed
 
     Returns
     -------
-    Outcome
-        The verdict, with the cause and a counterexample if it is "refuted".
+    $outcome
 
     Examples
     --------

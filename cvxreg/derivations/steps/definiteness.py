@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cvxreg.derivations.calling import Function, call, numbers, required, signature, title
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instance, Instances, Source
 from cvxreg.derivations.meanings import OtherMeaning
@@ -21,6 +22,7 @@ from cvxreg.errors import InputError
 _DEGREES = {1, 2, 3, 4, 5}
 
 
+@documented
 def verify_kernel(
     kernel: Function,
     parameters: Mapping[str, Any] | None = None,
@@ -35,18 +37,13 @@ def verify_kernel(
     kernel : callable
         `kernel(x, z, …)` takes two rows, `kernel(X, Z, …)` two matrices of rows, and `kernel(X, …)` returns
         the matrix of X with itself. Capitals tell matrices from rows. Further arguments are parameters.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
-    seed : int, default=0
-        For the instances that are drawn.
+    $parameters
+    $instances
+    $seed
 
     Returns
     -------
-    Outcome
-        The verdict, with the cause and a counterexample if it is "refuted".
+    $outcome
 
     Examples
     --------

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from cvxreg.derivations.calling import Arguments, Function, call, numbers, signature, title
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.exporting import Reproduction
 from cvxreg.derivations.instances import Instance, Instances
 from cvxreg.derivations.outcome import Finding, Outcome, shown
@@ -22,6 +23,7 @@ from cvxreg.symbolic.notation import symbol
 _RATES = ("rate", "learning_rate", "lr", "eta", "step", "step_size", "alpha")
 
 
+@documented
 def verify_derivative(
     function: Function,
     derivative: Function,
@@ -43,20 +45,14 @@ def verify_derivative(
     wrt : str, optional
         The argument to differentiate in. It is a scalar unless it is in `shapes`, and may be left out when
         that has one entry.
-    shapes : dict, optional
-        The arguments that are arrays or scalars of either sign, such as {"w": "p", "b": ()}.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
-    seed : int, default=0
-        For the instances that are drawn.
+    $numpy_shapes
+    $parameters
+    $instances
+    $seed
 
     Returns
     -------
-    Outcome
-        The verdict, with the cause and a counterexample if it is "refuted".
+    $outcome
 
     Examples
     --------
@@ -95,6 +91,7 @@ def verify_derivative(
     )
 
 
+@documented
 def verify_update(
     function: Function,
     update: Function,
@@ -117,22 +114,16 @@ def verify_update(
     wrt : str, optional
         The argument to differentiate in. It is a scalar unless it is in `shapes`, and may be left out when
         that has one entry.
-    shapes : dict, optional
-        The arguments that are arrays or scalars of either sign, such as {"w": "p", "b": ()}.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
+    $numpy_shapes
+    $parameters
     rate : str, optional
         The step size's name. By default it is the argument that `update` has and `function` lacks.
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
-    seed : int, default=0
-        For the instances that are drawn.
+    $instances
+    $seed
 
     Returns
     -------
-    Outcome
-        The verdict, with the cause and a counterexample if it is "refuted".
+    $outcome
 
     Examples
     --------

@@ -12,6 +12,7 @@ import numpy as np
 
 from cvxreg.derivations import factors, meanings
 from cvxreg.derivations.calling import Function, build, call, numbers
+from cvxreg.derivations.docstrings import documented
 from cvxreg.derivations.duals.claims import VARIABLES, Builder, Claim, NotConvexError, compare_values
 from cvxreg.derivations.duals.conventions import Variants
 from cvxreg.derivations.duals.proof import Proof
@@ -35,6 +36,7 @@ from cvxreg.symbolic.notation import symbol
 _SUBJECT = "The equivalence"
 
 
+@documented
 def verify_equivalence(
     primal: Function | str,
     equivalent: Function,
@@ -57,20 +59,14 @@ def verify_equivalence(
         The other statement.
     conversions : dict, optional
         For some parameters of `equivalent`, a function that gives each from those of `primal`.
-    parameters : dict, optional
-        The set that an argument lies in: an open range such as (0, 1), a set of choices, "psd", "pd",
-        "symmetric", "full-rank" or "full-row-rank".
-    shapes : dict, optional
-        The shape of an argument whose use does not show it, such as {"s": "n", "A": ("m", "n")}.
-    instances : callable or list of dict, optional
-        In place of generated data: a function from a random generator to the arguments, or a list of them.
-    seed : int, default=0
-        For the instances that are drawn.
+    $parameters
+    $shapes
+    $instances
+    $seed
 
     Returns
     -------
-    Outcome
-        The verdict, with the cause and a counterexample if it is "refuted".
+    $outcome
 
     Examples
     --------
